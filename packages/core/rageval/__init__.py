@@ -1,0 +1,26 @@
+"""Does a RAG system answer from what it retrieved, and did it retrieve what it needed?"""
+
+from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
+from rageval.evaluation import aevaluate, evaluate
+from rageval.runs.result import Result, load_run
+from rageval.sample import Context, Sample, Turn
+from rageval.score import Evidence, Row, Score
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Context",
+    "Evidence",
+    "InputError",
+    "JudgeError",
+    "RagEvalError",
+    "Result",
+    "Row",
+    "RunStoppedError",
+    "Sample",
+    "Score",
+    "Turn",
+    "aevaluate",
+    "evaluate",
+    "load_run",
+]

@@ -1,0 +1,5 @@
+import sys
+
+from rageval.cli import main
+
+sys.exit(main())

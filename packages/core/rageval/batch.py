@@ -1,0 +1,150 @@
+"""One batch run, from checked data to a result, with or without a run file."""
+
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rageval.datasets.dataset import Dataset
+from rageval.engine.engine import Assignment, Engine, Options, assign
+from rageval.errors import InputError, RunStoppedError
+from rageval.judges.calls.usage import Usage
+from rageval.judges.local.judge import LocalEmbeddings, is_installed
+from rageval.metrics.choosing import FIRST_FOUR, MetricLike, choose_metrics
+from rageval.runs.file import RunWriter, StoredRun, new_header
+from rageval.runs.result import Result, load_run
+from rageval.runs.resuming import resumable
+from rageval.score import Row
+from rageval.threads import in_thread
+
+_log = logging.getLogger("rageval")
+
+
+def plan(
+    data: Dataset, metrics: Iterable[MetricLike] | None, llm: Any, embeddings: Any
+) -> list[Assignment]:
+    """The metrics to run and their judges. Everything that can be refused is refused here."""
+    if not data.count:
+        raise InputError("There are no samples to score.")
+    if metrics is None:
+        possible = [metric for metric in FIRST_FOUR if data.filled.issuperset(metric.needs)]
+        if not possible:
+            lacking = "contexts" if "answer" in data.filled else "answer"
+            raise InputError(data.explain_missing(lacking, "faithfulness"))
+        return with_models_at_hand(assign(possible, llm, embeddings))
+    chosen = choose_metrics(metrics)
+    if not chosen:
+        raise InputError("No metric was named. Leave metrics out to get the first four.")
+    for metric in chosen:
+        for field in metric.needs:
+            if not data.has_column(field):
+                raise InputError(data.explain_missing(field, metric.name))
+    return assign(chosen, llm, embeddings)
+
+
+def with_models_at_hand(defaults: list[Assignment]) -> list[Assignment]:
+    """Without a metric that nobody named and that has no embeddings to use."""
+    unable = [
+        each
+        for each in defaults
+        if each.needs_embedder
+        and isinstance(each.embedder(), LocalEmbeddings)
+        and not is_installed()
+    ]
+    if len(unable) == len(defaults):
+        return defaults
+    for each in unable:
+        _log.warning(
+            "%s is left out: it needs embeddings= (--embeddings) or the local extra.",
+            each.metric.name,
+        )
+    return [each for each in defaults if each not in unable]
+
+
+@dataclass
+class Batch:
+    data: Dataset
+    assignments: list[Assignment]
+    options: Options
+    out: str | os.PathLike[str] | None = None
+    overwrite: bool = False
+    show_progress: bool | None = None
+
+    async def run(self) -> Result:
+        engine = Engine(self.assignments, self.options)
+        header = new_header(
+            {each.metric.name: each.settings() for each in self.assignments},
+            kind="batch",
+            repeats=self.options.repeats,
+            samples=self.data.count,
+        )
+        if self.out is None:
+            rows: dict[int, Row] = {}
+            await engine.prepare()
+            stop = await self._score(engine, rows.__setitem__)
+            result = Result([rows[at] for at in sorted(rows)], header, engine.gateway.usage)
+        else:
+            path = Path(self.out).expanduser()
+            stop = await self._score_into(path, engine, header)
+            result = await in_thread(load_run, path)
+        if stop:
+            stop.result = result
+            raise stop
+        return result
+
+    async def _score_into(
+        self, path: Path, engine: Engine, header: dict[str, Any]
+    ) -> RunStoppedError | None:
+        if not path.exists():
+            await engine.prepare()  # first, so that a bad setting leaves no file behind
+        with contextlib.closing(RunWriter(path)) as writer, writer.locked(wait=False):
+            stored = None
+            if not (writer.is_empty or self.overwrite):
+                stored = await in_thread(resumable, path, header, self.data)
+                if len(stored) == self.data.count and not stored.failed:
+                    return None
+            await engine.prepare()
+            if stored is None:
+                writer.start(header)
+            writer.mend_tail()
+            try:
+                return await self._score(
+                    engine, lambda at, row: writer.add(row, position=at), stored
+                )
+            finally:
+                grown = stored is not None and stored.expected != self.data.count
+                if grown or engine.gateway.usage != Usage():
+                    writer.add_usage(engine.gateway.usage, samples=self.data.count)
+
+    async def _score(
+        self, engine: Engine, keep: Callable[[int, Row], None], stored: StoredRun | None = None
+    ) -> RunStoppedError | None:
+        from tqdm import tqdm
+
+        todo = (
+            (at, sample)
+            for at, sample in enumerate(self.data)
+            if stored is None or not stored.has(at) or at in stored.failed
+        )
+        with tqdm(
+            desc="Scoring",
+            unit="sample",
+            total=self.data.count,
+            initial=len(stored) - len(stored.failed) if stored else 0,
+            disable=None if self.show_progress is None else not self.show_progress,
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+        ) as bar:
+
+            def finished(position: int, row: Row) -> None:
+                keep(position, row)
+                bar.update()
+
+            try:
+                await engine.run(todo, finished)
+            except RunStoppedError as error:
+                return error
+        return None

@@ -1,0 +1,81 @@
+"""Flags that several commands share, and what they mean."""
+
+import argparse
+from typing import Any
+
+from rageval.datasets.dataset import Dataset, rows_from
+from rageval.errors import InputError
+from rageval.judges import EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
+from rageval.judges.choosing import LOCAL_PREFIX
+from rageval.judges.local.judge import EMBEDDING_MODEL, NLI_MODEL, RELEVANCE_MODEL
+from rageval.metrics import Metric
+from rageval.metrics.choosing import BY_NAME, choose_metrics
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="data files")
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="OURS=YOURS",
+        help="which of your columns holds a field, as in question=user_query; can be repeated",
+    )
+
+
+def data(arguments: argparse.Namespace) -> Dataset:
+    column_map = dict(pair(each, "--column", "question=user_query") for each in arguments.column)
+    return Dataset([rows_from(file) for file in arguments.files], column_map)
+
+
+def add_metrics(parser: argparse.ArgumentParser) -> None:
+    names = ", ".join(BY_NAME)
+    parser.add_argument(
+        "--metrics", metavar="A,B", help=f"from {names} (default: the first four, where possible)"
+    )
+
+
+def metrics(arguments: argparse.Namespace) -> list[Metric] | None:
+    if arguments.metrics is None:
+        return None
+    return choose_metrics(dict.fromkeys(filter(None, map(str.strip, arguments.metrics.split(",")))))
+
+
+def add_models(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("an LLM as the judge").add_argument
+    add("--llm", metavar="MODEL", help="a model on an OpenAI-compatible endpoint")
+    add("--embeddings", metavar="MODEL", help="a model on that endpoint, or local:NAME_OR_FOLDER")
+    add("--base-url", metavar="URL", help="the endpoint (default: OPENAI_BASE_URL, else OpenAI)")
+    add("--max-workers", type=int, default=16, metavar="N", help="requests in flight (default: 16)")
+    add(
+        "--timeout", type=float, default=120, metavar="SECONDS", help="for a request (default: 120)"
+    )
+    add("--no-cache", action="store_true", help="neither read nor write the cache of replies")
+    add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
+    add("--nli-model", default=NLI_MODEL, metavar="MODEL", help="a name on the hub, or a folder")
+    add("--relevance-model", default=RELEVANCE_MODEL, metavar="MODEL", help="likewise")
+    add("--device", help="a torch device, such as cpu or cuda (default: a GPU if there is one)")
+
+
+def judge(arguments: argparse.Namespace) -> Any:
+    if arguments.llm in (None, "local"):
+        if arguments.base_url and not arguments.embeddings:
+            raise InputError("--base-url names a server, but no model on it. Add --llm MODEL.")
+        return LocalJudge(arguments.nli_model, arguments.relevance_model, device=arguments.device)
+    return LLMJudge(arguments.llm, base_url=arguments.base_url, timeout=arguments.timeout)
+
+
+def embeddings(arguments: argparse.Namespace) -> Any:
+    name = arguments.embeddings
+    if name in (None, "local"):
+        return LocalEmbeddings(EMBEDDING_MODEL, device=arguments.device)
+    if name.startswith(LOCAL_PREFIX):
+        return LocalEmbeddings(name.removeprefix(LOCAL_PREFIX), device=arguments.device)
+    return EndpointEmbeddings(name, base_url=arguments.base_url)
+
+
+def pair(text: str, flag: str, example: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals and value):
+        raise InputError(f"{flag} takes NAME=VALUE, as in {example}, not '{text}'.")
+    return name.strip(), value.strip()

@@ -1,0 +1,113 @@
+"""Which column holds which field."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from rageval.datasets import cells
+from rageval.errors import InputError
+from rageval.sample import Context, Sample
+
+NAMES: dict[str, tuple[str, ...]] = {
+    "question": ("question", "user_input", "input"),
+    "contexts": ("contexts", "retrieved_contexts", "retrieval_context"),
+    "answer": ("answer", "response", "actual_output"),
+    "ground_truth": ("ground_truth", "reference", "expected_output", "ground_truths"),
+    "id": ("id",),
+    "context_ids": ("context_ids", "retrieved_context_ids"),
+    "history": ("history", "chat_history"),
+    "rewritten_question": ("rewritten_question",),
+    "contexts_joined": ("contexts_joined",),
+    "trace_id": ("trace_id",),
+    "span_id": ("span_id",),
+}
+_FIELD_OF = {name: field for field, names in NAMES.items() for name in names}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "contexts": cells.read_contexts,
+    "context_ids": cells.read_contexts,
+    "ground_truth": cells.read_texts,
+    "history": cells.read_history,
+    "id": lambda value: value if type(value) is int else cells.read_text(value) or None,
+    "contexts_joined": lambda value: str(value).lower() == "true",
+}
+
+ColumnMap = tuple[tuple[str, str], ...]
+
+
+def checked_map(column_map: Mapping[str, str] | None) -> ColumnMap:
+    pairs = []
+    for ours, theirs in (column_map or {}).items():
+        if (field := _FIELD_OF.get(tidy(ours))) is None:
+            raise InputError(
+                f"The column map has '{ours}' on its left, where one of our names belongs: "
+                "question, contexts, answer, ground_truth, id or history. Your column's name "
+                "goes on the right, as in {'question': 'user_query'}."
+            )
+        pairs.append((field, theirs))
+    return tuple(pairs)
+
+
+def tidy(header: object) -> str:
+    """A header without differences of case, width or spacing."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(header)).strip().casefold())
+
+
+@lru_cache(maxsize=256)
+def fields_of(headers: tuple[Any, ...], column_map: ColumnMap = ()) -> dict[str, list[Any]]:
+    """The headers that name each field."""
+    found: dict[str, list[Any]] = {}
+    for field, theirs in column_map:
+        exact = [header for header in headers if header == theirs]
+        found[field] = exact or [header for header in headers if tidy(header) == tidy(theirs)]
+    mapped, taken = set(found), {header for some in found.values() for header in some}
+    for header in headers:
+        if (named := _FIELD_OF.get(tidy(header))) and named not in mapped and header not in taken:
+            found.setdefault(named, []).append(header)
+    return {field: some for field, some in found.items() if some}
+
+
+def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:
+    """A row as a sample. Columns that name no field become its metadata."""
+    values: dict[str, Any] = {}
+    rest = {header: cells.plain(value) for header, value in record.items()}
+    for field, headers in fields_of(tuple(record), column_map).items():
+        cells_here = {header: cells.plain(record[header]) for header in headers}
+        values[field] = _agreed(field, cells_here)
+        if field != "history" or values[field] is not None:  # else the column is something else
+            for header in headers:
+                rest.pop(header, None)
+    ids = values.pop("context_ids", None)
+    if ids and (contexts := values.get("contexts")) is not None:
+        if len(ids) != len(contexts):
+            raise InputError(f"there are {len(contexts)} contexts but {len(ids)} context ids.")
+        values["contexts"] = [
+            Context(c, i.text or None) for c, i in zip(contexts, ids, strict=True)
+        ]
+    elif ids:
+        rest["context_ids"] = [each.text for each in ids]
+    nested = rest.pop("metadata") if isinstance(rest.get("metadata"), Mapping) else {}
+    metadata = {str(k): v for k, v in {**nested, **rest}.items() if v is not None}
+    return Sample(**{k: v for k, v in values.items() if v is not None}, metadata=metadata)
+
+
+def _agreed(field: str, given: Mapping[Any, Any]) -> Any:
+    read = {}
+    for header, cell in given.items():
+        if cell is None or (len(given) > 1 and cell == ""):
+            continue
+        try:
+            if tidy(header) == "ground_truths" and isinstance(cell, str):
+                cell = cells.read_list(cell)  # noqa: PLW2901
+            read[header] = _READERS.get(field, cells.read_text)(cell)
+        except InputError as error:
+            raise InputError(f"the '{header}' cell {error}") from None
+    first = next(iter(read), None)
+    for other, value in read.items():
+        if value != read[first]:
+            raise InputError(
+                f"'{first}' and '{other}' both name the {field.replace('_', ' ')}, and they differ. "
+                f"Pick one with column_map={{'{field}': '{other}'}} (--column {field}={other})."
+            )
+    return read.get(first)

@@ -1,0 +1,79 @@
+"""Samples from any source, checked from first to last before any is scored."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rageval.datasets.columns import NAMES, checked_map, fields_of, to_sample
+from rageval.datasets.files import read_file
+from rageval.datasets.tables import rows_of
+from rageval.errors import InputError
+from rageval.sample import FIELDS, Sample
+
+Rows = Callable[[], Iterable[tuple[str, Any]]]
+"""Each row after the words that say where it is. It can be called more than once."""
+
+
+def rows_from(source: Any) -> Rows:
+    if isinstance(source, str | os.PathLike):
+        return partial(read_file, Path(source).expanduser())
+    table = list(source) if isinstance(source, Iterator) else source
+    return lambda: ((f"Sample {number}", row) for number, row in enumerate(rows_of(table), 1))
+
+
+class Dataset:
+    """Reads its sources anew for each pass, so a file is never held in memory."""
+
+    def __init__(
+        self, sources: Sequence[Rows], column_map: Mapping[str, str] | None = None
+    ) -> None:
+        self._sources, self._map = sources, checked_map(column_map)
+        self.columns: dict[Any, None] = {}
+        self.filled: set[str] = set()
+        """The fields, and other columns, for which some sample has a value."""
+        self.count = 0
+        for record, sample in self._read():
+            self.count += 1
+            self.filled.update(name for name in (*FIELDS, *sample.metadata) if sample.has(name))
+            self.columns.update(dict.fromkeys(record))
+        self._fields = fields_of(tuple(self.columns), self._map)
+        for field, theirs in self._map:
+            if self.count and field not in self._fields:
+                raise InputError(f"The column map names '{theirs}', but {self._found()}.")
+
+    def __iter__(self) -> Iterator[Sample]:
+        return (sample for _, sample in self._read())
+
+    def has_column(self, name: str) -> bool:
+        return name in self._fields or name in self.columns or name in self.filled
+
+    def explain_missing(self, field: str, who: str) -> str:
+        accepted = " or ".join(f"'{name}'" for name in NAMES.get(field, [field]))
+        remedy = f", or name yours with column_map={{'{field}': 'NAME'}} (--column {field}=NAME)"
+        return (
+            f"{who} needs the {field.replace('_', ' ')}, but {self._found()}. "
+            f"Add a column called {accepted}{remedy if field in NAMES else ''}."
+        )
+
+    def _found(self) -> str:
+        return "the columns are: " + ", ".join(f"'{name}'" for name in list(self.columns)[:40])
+
+    def _read(self) -> Iterator[tuple[Iterable[Any], Sample]]:
+        for source in self._sources:
+            for place, row in source():
+                if isinstance(row, Sample):
+                    yield [name for name in FIELDS if getattr(row, name) is not None], row
+                    continue
+                # Ragas's samples and DeepEval's test cases are pydantic models.
+                record = row.model_dump(exclude_none=True) if hasattr(row, "model_dump") else row
+                if not isinstance(record, Mapping):
+                    raise InputError(
+                        f"{place} is a {type(row).__name__}. Each sample must be an object with "
+                        "question, contexts and answer."
+                    )
+                try:
+                    yield record, to_sample(record, self._map)
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,1 @@
+"""Runs metrics over samples: concurrency, sharing, and what happens when something breaks."""

@@ -1,0 +1,214 @@
+"""Scores one sample, or a stream of them."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from statistics import fmean, stdev
+from typing import Any, Protocol
+
+from rageval.engine.case import Case
+from rageval.errors import InputError, JudgeError, RunStoppedError
+from rageval.judges.base import Embedder, Inquiry, Judge, Task
+from rageval.judges.calls.cache import Cache
+from rageval.judges.calls.failures import without_keys
+from rageval.judges.calls.gateway import Gateway
+from rageval.judges.calls.usage import Budget
+from rageval.judges.choosing import choose_embedder, choose_judge, llm_judges
+from rageval.judges.prompts import Prompts
+from rageval.judging import judging
+from rageval.sample import Sample
+from rageval.score import Row, Score
+from rageval.threads import in_thread
+
+
+class Scorable(Protocol):
+    """What the engine needs of a metric."""
+
+    name: str
+    llm: Any
+    embeddings: Any
+    prompts: Prompts
+
+    @property
+    def asks(self) -> Sequence[Task]: ...
+    def settings(self) -> dict[str, Any]: ...
+    async def _measure(self, case: Case) -> Score: ...
+
+
+@dataclass(frozen=True)
+class Options:
+    max_workers: int = 16
+    batch_size: int | None = None
+    raise_exceptions: bool = False
+    cache: bool = True
+    repeats: int = 1
+    budget: Budget = field(default_factory=Budget)
+
+    def __post_init__(self) -> None:
+        for name in ("max_workers", "batch_size", "repeats"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and value >= 1):
+                raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A metric, with the models that answer its questions."""
+
+    metric: Scorable
+    judge: Judge
+    embedder: Callable[[], Embedder]
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(task != "similarity" for task in self.metric.asks)
+
+    @property
+    def needs_embedder(self) -> bool:
+        asks = self.metric.asks
+        return "similarity" in asks or (
+            "relevancy" in asks and self.judge.relevancy_needs_embeddings
+        )
+
+    def prepare(self) -> None:
+        for task in self.metric.asks:
+            self.judge.prepare(task)
+        if self.needs_embedder:
+            self.embedder().prepare()
+
+    def settings(self) -> dict[str, Any]:
+        found = self.metric.settings()
+        if self.needs_judge:
+            found["judge"] = self.judge.settings()
+            if llm_judges(self.judge):
+                prompts = self.metric.prompts
+                versions = {name: prompt.version for name, prompt in prompts.all().items()}
+                found["prompts"] = {"language": prompts.language, **versions}
+        if self.needs_embedder:
+            found["embeddings"] = self.embedder().name
+        return found
+
+
+def assign(metrics: Sequence[Scorable], llm: Any, embeddings: Any) -> list[Assignment]:
+    """Metrics that name the same model get the same judge, and so share its judgements."""
+    chosen: dict[Hashable, Any] = {}
+
+    def shared(choose: Callable[..., Any], model: Any, *others: Any) -> Any:
+        key = (choose, model if isinstance(model, str) else id(model), *others)
+        if key not in chosen:
+            chosen[key] = choose(model, *others)
+        return chosen[key]
+
+    assignments = []
+    for metric in metrics:
+        judge = shared(choose_judge, llm if metric.llm is None else metric.llm)
+        model = embeddings if metric.embeddings is None else metric.embeddings
+        embedder = cache(partial(shared, choose_embedder, model, judge))
+        assignments.append(Assignment(metric, judge, embedder))
+    return assignments
+
+
+class Engine:
+    """One run's scoring, on one event loop."""
+
+    def __init__(self, assignments: Sequence[Assignment], options: Options) -> None:
+        self.assignments, self.options = assignments, options
+        replies = Cache.default() if options.cache else None
+        self.gateway = Gateway(options.max_workers, replies, options.budget)
+        # The gateway bounds the judges. A custom metric may call anything, so it is bounded here.
+        self._custom = asyncio.Semaphore(options.max_workers)
+
+    async def prepare(self) -> None:
+        for assignment in self.assignments:
+            await in_thread(assignment.prepare)
+
+    async def score(self, sample: Sample, order: int = 0) -> Row:
+        """Every metric on one sample. Raises only if the whole run must stop."""
+        first = Inquiry(
+            sample.question, self.gateway, sample.history, sample.rewritten_question, order=order
+        )
+        repeats = [replace(first, repeat=n, shared={}) for n in range(self.options.repeats)]
+        marked = judging.set(True)
+        try:
+            outcomes = await asyncio.gather(
+                *(
+                    self._one(each, sample, inquiry)
+                    for each in self.assignments
+                    for inquiry in repeats
+                ),
+                return_exceptions=True,
+            )
+        finally:
+            judging.reset(marked)
+        scores = iter([_unless_raised(outcome) for outcome in outcomes])
+        return Row(
+            sample,
+            {each.metric.name: _mean([next(scores) for _ in repeats]) for each in self.assignments},
+        )
+
+    async def run(
+        self, samples: Iterable[tuple[int, Sample]], on_row: Callable[[int, Row], None]
+    ) -> None:
+        """Score numbered samples, a bounded number at a time, reporting each as it finishes."""
+        pending = iter(samples)
+
+        async def work() -> None:
+            for position, sample in pending:
+                try:
+                    on_row(position, await self.score(sample, position))
+                except RunStoppedError as error:
+                    self.gateway.stop(str(error))
+                if self.gateway.stopped:
+                    return
+
+        width = self.options.batch_size or 4 * self.options.max_workers
+        workers = [asyncio.create_task(work()) for _ in range(width)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        if self.gateway.stopped:
+            raise RunStoppedError(self.gateway.stopped)
+
+    async def _one(self, assignment: Assignment, sample: Sample, inquiry: Inquiry) -> Score:
+        metric = assignment.metric
+        inquiry = replace(inquiry, prompts=metric.prompts)
+        case = Case(sample, inquiry, assignment.judge, assignment.embedder)
+        try:
+            if metric.asks:
+                return await metric._measure(case)
+            async with self._custom:
+                return await metric._measure(case)
+        except RunStoppedError:
+            raise
+        except Exception as error:
+            if self.options.raise_exceptions:
+                raise
+            kind = "" if isinstance(error, JudgeError) else f"{type(error).__name__}: "
+            return Score.failed(without_keys(f"{kind}{error}"))
+
+
+def _unless_raised(outcome: Score | BaseException) -> Score:
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
+def _mean(repeats: Sequence[Score]) -> Score:
+    """The mean and spread of repeated scores, with the evidence of the first."""
+    if broken := [score for score in repeats if score.status == "failed"]:
+        return broken[0]
+    scored = [score for score in repeats if score.value is not None]
+    if len(repeats) == 1 or not scored:
+        return repeats[0]
+    values = [float(score) for score in scored]
+    softs = [score.soft for score in scored if score.soft is not None]
+    return replace(
+        scored[0],
+        value=fmean(values),
+        soft=fmean(softs) if softs else None,
+        spread=stdev(values) if len(values) > 1 else None,
+        method=f"{scored[0].method or 'custom'}, mean of {len(values)} of {len(repeats)} repeats",
+    )

@@ -1,0 +1,38 @@
+"""What can go wrong, sorted by what the caller should do about it."""
+
+import importlib
+from types import ModuleType
+from typing import Any
+
+
+class RagEvalError(Exception):
+    """Base of every error that rageval raises on purpose."""
+
+
+class InputError(RagEvalError, ValueError):
+    """The data or the settings cannot be used. The message names the cause and the fix."""
+
+
+class JudgeError(RagEvalError):
+    """One judgement could not be made. Its scores are `failed`, and the run goes on."""
+
+
+class RunStoppedError(RagEvalError):
+    """No further call can succeed (key, quota, budget). `result` holds what was finished."""
+
+    result: Any = None
+
+
+def install_hint(extra: str) -> str:
+    # The name alone would fetch a stranger's package from PyPI, so the hint uses a path.
+    return f'pip install ".[{extra}]" in a clone of rageval (the rageval[{extra}] extra)'
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs {module}, which is not installed. Run {install_hint(extra)}."
+        ) from error

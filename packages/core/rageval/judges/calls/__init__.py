@@ -1,0 +1,1 @@
+"""What stands between a judge and a paid endpoint: limits, retries, cache and the bill."""

@@ -1,0 +1,59 @@
+"""Turns whatever was passed as `llm` or `embeddings` into a judge or an embedder."""
+
+import importlib
+from typing import Any
+
+from rageval.errors import InputError
+from rageval.judges.base import Embedder, Judge
+from rageval.judges.llm.chat import OpenAIChat
+from rageval.judges.llm.embeddings import EndpointEmbeddings
+from rageval.judges.llm.judge import LLMJudge
+from rageval.judges.local.judge import LocalEmbeddings, LocalJudge
+
+LOCAL_PREFIX = "local:"
+
+# Found by name, and only once the user has passed a framework's object: the core imports neither.
+_ADAPTERS = {"langchain_core": "rageval_langchain", "llama_index": "rageval_llamaindex"}
+
+
+def choose_judge(llm: Any) -> Judge:
+    if llm is None or llm == "local":
+        return LocalJudge()
+    if isinstance(llm, Judge):
+        return llm
+    if isinstance(llm, str):
+        return LLMJudge(llm)
+    judge: Judge = _adapter(llm, "llm").as_judge(llm)
+    return judge
+
+
+def choose_embedder(embeddings: Any, judge: Judge | None = None) -> Embedder:
+    """A model's name is looked up on the judge's endpoint, if the judge has one."""
+    if embeddings is None or embeddings == "local":
+        return LocalEmbeddings()
+    if isinstance(embeddings, Embedder):
+        return embeddings
+    if not isinstance(embeddings, str):
+        embedder: Embedder = _adapter(embeddings, "embeddings").as_embedder(embeddings)
+        return embedder
+    if embeddings.startswith(LOCAL_PREFIX):
+        return LocalEmbeddings(embeddings.removeprefix(LOCAL_PREFIX))
+    chats = (each.asker.chat for each in llm_judges(judge))
+    endpoint = next((chat.endpoint for chat in chats if isinstance(chat, OpenAIChat)), None)
+    return EndpointEmbeddings(embeddings, _endpoint=endpoint)
+
+
+def llm_judges(judge: Judge | None) -> list[LLMJudge]:
+    """The language models that a judge may ask."""
+    return [judge] if isinstance(judge, LLMJudge) else []
+
+
+def _adapter(model: object, argument: str) -> Any:
+    for kind in type(model).__mro__:
+        if package := _ADAPTERS.get(kind.__module__.partition(".")[0]):
+            return importlib.import_module(f"{package}.models")
+    raise InputError(
+        f"{argument}= takes a model's name, an object from rageval.judges, or a LangChain or "
+        f"LlamaIndex model, not {type(model).__name__}. For a client of the openai SDK, pass "
+        "LLMJudge(model, client=client) or EndpointEmbeddings(model, client=client)."
+    )

@@ -1,0 +1,125 @@
+"""One question to a chat model, from the cache or the wire, until the reply is usable."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from rageval.errors import JudgeError
+from rageval.judges.base import Inquiry
+from rageval.judges.calls.cache import cache_key
+from rageval.judges.calls.failures import TruncatedError, UnusableReplyError
+from rageval.judges.calls.gateway import Terms
+from rageval.judges.calls.usage import Usage, estimate_tokens
+from rageval.judges.llm.chat import ChatModel, ChatReply, ChatRequest
+from rageval.judges.llm.forms import TEXT, Form
+
+_UNUSABLE_REPLIES = 2
+_TRUNCATED_REPLIES = 3
+_LEAST_ROOM = 1024
+_MOST_ROOM = 16_384
+_TRANSLATE = (
+    "Translate the instructions into the given language, keeping their meaning exactly. "
+    "Leave the word noncommittal as it is."
+)
+
+
+@dataclass
+class Asker:
+    chat: ChatModel
+    terms: Terms
+    room: int = _LEAST_ROOM
+    """The least output limit to send. It rises if the model spends tokens on reasoning."""
+
+    async def ask(
+        self, inquiry: Inquiry, prompts: Sequence[str], data: Mapping[str, Any], form: Form
+    ) -> dict[str, Any]:
+        """Fill in the form, following the named prompts."""
+        texts = [await self._instructions(inquiry, name) for name in prompts]
+        versions = [inquiry.prompts[name].version for name in prompts]
+        return await self.follow(inquiry, "\n".join(texts), data, form, versions)
+
+    async def follow(
+        self,
+        inquiry: Inquiry,
+        instructions: str,
+        data: Mapping[str, Any],
+        form: Form,
+        versions: Sequence[str] = (),
+    ) -> dict[str, Any]:
+        frame = inquiry.prompts.frame
+        request = ChatRequest(
+            f"{instructions}\n{frame('data')}\n{frame('reply')} {form.sketch}",
+            # As JSON strings, no passage can close its own slot or open another.
+            json.dumps(data, ensure_ascii=False),
+            form.schema,
+            min(max(self.room, 4 * form.tokens), _MOST_ROOM),
+        )
+        asked = (request.instructions, request.data, request.schema, versions, inquiry.repeat)
+        key = cache_key(self.chat.name, self.chat.identity, *asked)
+        return await inquiry.once(key, partial(self._answer, inquiry, key, request, form))
+
+    async def _answer(
+        self, inquiry: Inquiry, key: str, first: ChatRequest, form: Form
+    ) -> dict[str, Any]:
+        gateway = inquiry.gateway
+        if (stored := gateway.recall(key)) is not None:
+            return form.read(stored.decode())
+        request, unusable, truncated = first, 0, 0
+        while True:
+            send = partial(self.chat.complete, request)
+            reply = await gateway.send(self.terms, send, self._guess(request, form), inquiry.order)
+            try:
+                answer = form.read(_whole_text(reply))
+            except TruncatedError:
+                if (truncated := truncated + 1) == _TRUNCATED_REPLIES:
+                    raise TruncatedError(
+                        f"truncated: the reply of {self.chat.name} was cut off {truncated} times, "
+                        f"last with an output limit of {request.max_tokens} tokens"
+                    ) from None
+                request = replace(request, max_tokens=min(3 * request.max_tokens, _MOST_ROOM))
+                if not reply.text.strip() or reply.text.lstrip().startswith("<"):
+                    self.room = max(self.room, request.max_tokens)
+            except UnusableReplyError as error:
+                if (unusable := unusable + 1) == _UNUSABLE_REPLIES:
+                    raise JudgeError(
+                        f"The reply of {self.chat.name} could not be used, twice: {error} "
+                        f"It said: {reply.text[:500]!r}"
+                    ) from None
+                # At temperature 0 the same request would get the same reply.
+                again = inquiry.prompts.frame("again").format(problem=error)
+                request = replace(request, instructions=f"{first.instructions}\n{again}")
+            else:
+                gateway.remember(key, reply.text.encode(errors="replace"))
+                return answer
+
+    def _guess(self, request: ChatRequest, form: Form) -> Usage:
+        return self.terms.bill(estimate_tokens(request.with_schema() + request.data), form.tokens)
+
+    async def _instructions(self, inquiry: Inquiry, name: str) -> str:
+        prompts = inquiry.prompts
+        if not prompts.needs_translation(name):
+            return prompts[name].text
+        key, shared = (id(self), prompts.language, name), inquiry.gateway.shared
+        if key not in shared:
+            data = {"language": prompts.language, "instructions": prompts[name].text}
+            form = Form({"translation": replace(TEXT, tokens=250)})
+            once = replace(inquiry, repeat=0, shared={})
+            shared[key] = asyncio.create_task(self.follow(once, _TRANSLATE, data, form))
+        try:
+            return str((await asyncio.shield(shared[key]))["translation"]) or prompts[name].text
+        except Exception:
+            shared.pop(key, None)
+            raise
+
+
+def _whole_text(reply: ChatReply) -> str:
+    if reply.refusal:
+        raise JudgeError(f"refused: the judge would not assess this sample: {reply.refusal[:300]}")
+    if reply.finish_reason == "content_filter":
+        raise JudgeError("filtered: a content filter withheld the judge's reply")
+    if reply.finish_reason in ("length", "max_tokens", "MAX_TOKENS"):
+        raise TruncatedError("the reply reached the output limit")
+    return reply.text

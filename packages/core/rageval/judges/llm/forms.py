@@ -1,0 +1,194 @@
+"""The shape of a reply: one required key for each item, so that none can be skipped."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rageval.judges.calls.failures import UnusableReplyError
+from rageval.judges.llm.replies import json_values
+
+_YES = {"true", "1", "1.0", "yes", "supported", "useful", "是", "支持", "有用"}
+_NO = {
+    *("false", "0", "0.0", "no", "unsupported", "not supported", "contradicted", "not useful"),
+    *("useless", "否", "不是", "不支持", "无用", "没用"),
+}
+_ITEM_KEY = re.compile(r"[A-Z]\d+")
+
+
+class Ruling(NamedTuple):
+    verdict: bool
+    reason: str | None
+    passage: int | None = None
+    """Counts from 1."""
+    claim: str = ""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One kind of value in a reply."""
+
+    name: str
+    schema: dict[str, Any]
+    sketch: str
+    """How the prompt shows it, for servers that ignore schemas."""
+    read: Callable[[Any], Any]
+    tokens: int
+    """The usual length of one, for estimates."""
+
+
+class Form:
+    def __init__(self, slots: Mapping[str, Slot]) -> None:
+        self.slots = slots
+
+    @property
+    def tokens(self) -> int:
+        return sum(slot.tokens for slot in self.slots.values())
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        kinds = {slot.name: slot.schema for slot in self.slots.values() if not _is_plain(slot)}
+        properties = {
+            key: slot.schema if _is_plain(slot) else {"$ref": f"#/$defs/{slot.name}"}
+            for key, slot in self.slots.items()
+        }
+        return record(**properties) | ({"$defs": kinds} if kinds else {})
+
+    @property
+    def sketch(self) -> str:
+        """The same for any number of items, so that the prompt's start stays cacheable."""
+        firsts = {slot.name: key for key, slot in reversed(list(self.slots.items()))}
+        parts = (
+            f'"{key}": {slot.sketch}' + (", ..." if _ITEM_KEY.fullmatch(key) else "")
+            for key, slot in self.slots.items()
+            if firsts[slot.name] == key
+        )
+        return "{" + ", ".join(parts) + "}"
+
+    def read(self, reply: str) -> dict[str, Any]:
+        """A value for every key, or an error. Part of an answer is no answer."""
+        problem, readings = UnusableReplyError("it holds no JSON."), []
+        for value in json_values(reply):
+            try:
+                keyed = self._keyed(value)
+                readings.append({key: slot.read(keyed[key]) for key, slot in self.slots.items()})
+            except UnusableReplyError as error:
+                problem = error
+        if not readings:
+            raise problem
+        if any(reading != readings[0] for reading in readings):
+            raise UnusableReplyError("it holds two answers that differ.")
+        return readings[0]
+
+    def _keyed(self, value: Any) -> dict[str, Any]:
+        if isinstance(value, list):
+            value = self._from_list(value)
+        if not isinstance(value, dict):
+            raise UnusableReplyError("it is no JSON object.")
+        known = {key.casefold(): key for key in self.slots}
+        keyed = {known.get(str(key).strip().casefold(), key): item for key, item in value.items()}
+        if len(keyed) == 1 and keyed.keys().isdisjoint(self.slots):
+            ((wrapper, inner),) = keyed.items()
+            if isinstance(inner, list | dict) and not _ITEM_KEY.fullmatch(wrapper):
+                return self._keyed(inner)
+        if missing := [key for key in self.slots if key not in keyed]:
+            raise UnusableReplyError(f"it has nothing for {', '.join(missing)}.")
+        if extra := [key for key in keyed if _ITEM_KEY.fullmatch(key) and key not in self.slots]:
+            raise UnusableReplyError(f"it answers {', '.join(extra)}, which was not asked.")
+        return keyed
+
+    def _from_list(self, items: list[Any]) -> dict[str, Any]:
+        if len(items) != len(self.slots):
+            raise UnusableReplyError(f"it has {len(items)} entries for {len(self.slots)} items.")
+        keyed = {}
+        for key, item in zip(self.slots, items, strict=True):
+            # An entry that names its item is believed over its position.
+            fields = item if isinstance(item, dict) else {}
+            if len(fields) == 1 and fields.keys() <= self.slots.keys():
+                keyed.update(fields)
+            else:
+                labels = (str(fields.get(name)) for name in ("id", "key", "claim", "sentence"))
+                keyed[next((label for label in labels if label in self.slots), key)] = item
+        return keyed
+
+
+def numbered(letter: str, count: int, slot: Slot) -> dict[str, Slot]:
+    return {f"{letter}{number}": slot for number in range(1, count + 1)}
+
+
+def record(**properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _is_plain(slot: Slot) -> bool:
+    return len(slot.schema) == 1
+
+
+def _flag(value: Any) -> bool:
+    word = str(value).strip().rstrip(".。").replace("_", " ").casefold()
+    if word not in _YES and word not in _NO:
+        raise UnusableReplyError(f"{str(value)[:40]!r} is neither true nor false.")
+    return word in _YES
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise UnusableReplyError(f"{str(value)[:40]!r} is not text.")
+    return value.strip().encode(errors="replace").decode()
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _ruling(value: Any) -> Ruling:
+    if not isinstance(value, dict):
+        return Ruling(_flag(value), None)
+    verdicts = {_flag(value[key]) for key in ("supported", "useful", "verdict") if key in value}
+    if len(verdicts) != 1:
+        raise UnusableReplyError("an entry has no verdict, or two that differ.")
+    passage = re.fullmatch(r"P?(\d{1,6})", str(value.get("passage")))
+    reason = _text(str(value.get("reason") or "")) or None
+    return Ruling(verdicts.pop(), reason, int(passage[1]) if passage else None)
+
+
+def _checked_claims(value: Any) -> list[Ruling]:
+    return [
+        _ruling(each)._replace(claim=_text(each.get("claim", "")) if isinstance(each, dict) else "")
+        for each in _items(value)
+    ]
+
+
+_STRING, _BOOLEAN = {"type": "string"}, {"type": "boolean"}
+_SUPPORT = {"reason": _STRING, "passage": {"type": "integer"}, "supported": _BOOLEAN}
+_SUPPORT_SKETCH = '"reason": text, "passage": number, "supported": boolean'
+
+TEXT = Slot("text", _STRING, "text", _text, 18)
+FLAG = Slot("flag", _BOOLEAN, "boolean", _flag, 6)
+CLAIMS = Slot(
+    "claims",
+    {"type": "array", "items": _STRING},
+    "[claim, ...]",
+    lambda value: [claim for claim in map(_text, _items(value)) if claim],
+    32,
+)
+SUPPORT = Slot("verdict", record(**_SUPPORT), "{" + _SUPPORT_SKETCH + "}", _ruling, 36)
+CHECKED_CLAIMS = Slot(
+    "claims",
+    {"type": "array", "items": record(claim=_STRING, **_SUPPORT)},
+    '[{"claim": text, ' + _SUPPORT_SKETCH + "}, ...]",
+    _checked_claims,
+    72,
+)
+USEFULNESS = Slot(
+    "use",
+    record(reason=_STRING, useful=_BOOLEAN),
+    '{"reason": text, "useful": boolean}',
+    _ruling,
+    30,
+)

@@ -1,0 +1,1 @@
+"""The judge that runs in this process, with no key."""

@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+
+from rageval.engine.case import BY_RULE, Case
+from rageval.metrics.base import Metric
+from rageval.score import Score, judged_by, probabilities
+
+NO_RANKS = "the contexts survive only joined into one text, so their ranks are unknown"
+
+
+class ContextPrecision(Metric):
+    """Whether the useful contexts are ranked first: mean precision@k over the useful ranks."""
+
+    name = "context_precision"
+    needs = ("question", "contexts")
+    asks = ("usefulness",)
+
+    async def _ascore(self, row: Case) -> Score:
+        if row.sample.contexts_joined:
+            return Score.unscored(NO_RANKS)
+        verdicts = await row.context_usefulness()
+        chances = probabilities(verdicts)
+        return Score(
+            average_precision([bool(each.verdict) for each in verdicts]),
+            evidence=verdicts,
+            method=judged_by(verdicts) or BY_RULE,
+            soft=average_precision(chances) if chances else None,
+        )
+
+
+def average_precision(useful: Sequence[float]) -> float:
+    found = total = 0.0
+    for rank, chance in enumerate(useful, 1):
+        found += chance
+        total += chance * found / rank
+    return min(total / found, 1) if found else 0

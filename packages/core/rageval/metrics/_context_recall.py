@@ -1,0 +1,15 @@
+from rageval.engine.case import Case
+from rageval.metrics.base import Metric
+from rageval.score import Score
+
+
+class ContextRecall(Metric):
+    """Share of the ground truth's claims that the contexts support."""
+
+    name = "context_recall"
+    needs = ("contexts", "ground_truth")
+    asks = ("support",)
+
+    async def _ascore(self, row: Case) -> Score:
+        verdicts = await row.ground_truth_vs_contexts()
+        return Score.share_supported(verdicts, "the ground truth makes no claim")

@@ -1,0 +1,14 @@
+from rageval.engine.case import Case
+from rageval.metrics.base import Metric
+from rageval.score import Score
+
+
+class Faithfulness(Metric):
+    """Share of the answer's claims that the contexts support."""
+
+    name = "faithfulness"
+    needs = ("answer", "contexts")
+    asks = ("support",)
+
+    async def _ascore(self, row: Case) -> Score:
+        return Score.share_supported(await row.answer_vs_contexts(), "the answer makes no claim")

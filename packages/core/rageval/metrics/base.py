@@ -1,0 +1,121 @@
+"""What every metric has in common."""
+
+import copy
+import numbers
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from rageval.datasets.columns import to_sample
+from rageval.engine.case import Case
+from rageval.engine.engine import Engine, Options, assign
+from rageval.errors import InputError
+from rageval.judges.base import Task
+from rageval.judges.prompts import Prompts
+from rageval.sample import Sample
+from rageval.score import Score
+from rageval.threads import in_thread, run_sync
+
+
+class Metric:
+    """Arithmetic over judgements. Subclass it and write `_score(row)` or `_ascore(row)`.
+
+    Either returns a number in [0, 1], a `Score`, or None if there is nothing to measure. A row
+    that lacks one of `needs` is unscored before the method is called.
+    """
+
+    name: str = ""
+    needs: Sequence[str] = ()
+    asks: Sequence[Task] = ()
+    llm: Any = None
+    embeddings: Any = None
+    prompts: Prompts = Prompts()
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+
+    def __init__(self, *, llm: Any = None, embeddings: Any = None, name: str | None = None) -> None:
+        for attribute, value in {"llm": llm, "embeddings": embeddings, "name": name}.items():
+            if value is not None:
+                setattr(self, attribute, value)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(name={self.name!r})"
+
+    def score(self, row: Sample | Mapping[str, Any] | None = None, /, **fields: Any) -> Score:
+        """Score one sample, given as a row or as `question=`, `answer=` and so on."""
+        return run_sync(self.ascore(row, **fields))
+
+    async def ascore(
+        self, row: Sample | Mapping[str, Any] | None = None, /, **fields: Any
+    ) -> Score:
+        if row is not None and fields:
+            raise InputError("Pass a row or its fields, not both.")
+        self.validate()
+        sample = row if isinstance(row, Sample) else to_sample(row or fields)
+        if (lacking := self._lacking(sample)) is not None:
+            return lacking
+        engine = Engine(assign([self], None, None), Options())
+        await engine.prepare()
+        return (await engine.score(sample)).scores[self.name]
+
+    def adapt(self, language: str) -> Self:
+        """A copy whose LLM prompts are in this language. The local judge has no prompts."""
+        return self._with(self.prompts.adapt(language))
+
+    def get_prompts(self) -> dict[str, str]:
+        """The LLM judge's instructions, by name."""
+        return {name: prompt.text for name, prompt in self.prompts.all().items()}
+
+    def with_prompts(self, **texts: str) -> Self:
+        """A copy with some of `get_prompts()` replaced."""
+        return self._with(self.prompts.replacing(texts))
+
+    def settings(self) -> dict[str, Any]:
+        """Whatever changes this metric's numbers. A run is resumed only if it is the same."""
+        simple = (str, int, float, bool, tuple, list)
+        own = {
+            key: value
+            for key, value in vars(self).items()
+            if isinstance(value, simple) and not key.startswith("_") and not hasattr(Metric, key)
+        }
+        # A custom metric may well hold a key, and these settings are written to the run file.
+        secret = re.compile("key|token|secret|password|auth|url", re.IGNORECASE)
+        return {
+            "class": type(self).__name__,
+            **{k: v for k, v in own.items() if not secret.search(k)},
+        }
+
+    def validate(self) -> None:
+        kind = type(self)
+        if kind._score is Metric._score and kind._ascore is Metric._ascore:
+            raise InputError(f"{kind.__name__} must define _score(row) or _ascore(row).")
+
+    def _score(self, row: Case) -> Score | float | None:
+        raise NotImplementedError
+
+    async def _ascore(self, row: Case) -> Score | float | None:
+        return await in_thread(self._score, row)
+
+    async def _measure(self, case: Case) -> Score:
+        if (lacking := self._lacking(case.sample)) is not None:
+            return lacking
+        outcome: Any = await self._ascore(case)
+        if isinstance(outcome, Score):
+            return outcome
+        if outcome is None:
+            return Score.unscored(f"{self.name} gave no value")
+        outcome = outcome.item() if hasattr(outcome, "item") else outcome  # numpy's scalars
+        if not isinstance(outcome, numbers.Real):
+            raise TypeError(f"{self.name} must return a number, not {type(outcome).__name__}.")
+        return Score(float(outcome), method="custom")
+
+    def _lacking(self, sample: Sample) -> Score | None:
+        missing = [name for name in self.needs if not sample.has(name)]
+        return Score.unscored(f"missing {' and '.join(missing)}") if missing else None
+
+    def _with(self, prompts: Prompts) -> Self:
+        twin = copy.copy(self)
+        object.__setattr__(twin, "prompts", prompts)  # a subclass may be a frozen dataclass
+        return twin

@@ -1,0 +1,45 @@
+"""Turns whatever was passed as `metrics` into a checked list."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable
+
+from rageval import metrics as built_in
+from rageval.errors import InputError
+from rageval.metrics.base import Metric
+from rageval.sample import FIELDS
+
+MetricLike = Metric | type[Metric] | str
+
+BY_NAME = {each.name: each for each in vars(built_in).values() if isinstance(each, Metric)}
+FIRST_FOUR = list(BY_NAME.values())[:4]
+
+
+def choose_metrics(given: Iterable[MetricLike] | MetricLike) -> list[Metric]:
+    several = [given] if isinstance(given, str | Metric | type) else given
+    chosen = [_one(each) for each in several]
+    for name, count in Counter(metric.name for metric in chosen).items():
+        if count > 1:
+            raise InputError(f"Two metrics are called '{name}'. Give one another with name=.")
+        if name in (*FIELDS, "id"):
+            raise InputError(f"A metric cannot be called '{name}', which is a column's name.")
+    return chosen
+
+
+def _one(given: object) -> Metric:
+    if isinstance(given, str):
+        name = given.strip().lower().replace("-", "_")
+        if name not in BY_NAME:
+            close = difflib.get_close_matches(name, BY_NAME, n=1)
+            guess = f" Did you mean '{close[0]}'?" if close else ""
+            names = ", ".join(BY_NAME)
+            raise InputError(f"There is no metric '{given}'.{guess} The metrics are: {names}.")
+        return BY_NAME[name]
+    metric = given() if isinstance(given, type) and issubclass(given, Metric) else given
+    if not isinstance(metric, Metric):
+        raise InputError(
+            f"{type(given).__module__}.{type(given).__name__} is not a metric of rageval. "
+            "Import one from rageval.metrics, or subclass Metric."
+        )
+    metric.validate()
+    return metric

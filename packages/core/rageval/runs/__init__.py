@@ -1,0 +1,1 @@
+"""Results: kept in run files, summarised and exported."""

@@ -1,0 +1,49 @@
+"""Decides whether a run file holds the run that is about to be made."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rageval.errors import InputError
+from rageval.jsonable import to_json
+from rageval.runs.file import StoredRun
+from rageval.sample import Sample
+
+REMEDY = "Name another file, or replace this one with overwrite=True (--overwrite)."
+
+
+def resumable(path: Path, header: Mapping[str, Any], samples: Iterable[Sample]) -> StoredRun:
+    """The stored run, if it has these metrics, judges and samples. The data may have grown."""
+    try:
+        stored = StoredRun(path)
+    except InputError:
+        raise InputError(f"{path} exists, and is no run that can be resumed. {REMEDY}") from None
+    if difference := settings_difference(stored.header, header) or _data_difference(
+        stored, samples
+    ):
+        raise InputError(f"{path} holds a different run: {difference}. {REMEDY}")
+    return stored
+
+
+def settings_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    if stored["metrics"].keys() != wanted["metrics"].keys():
+        return f"its metrics are {', '.join(stored['metrics'])}"
+    for metric, before in stored["metrics"].items():
+        now = wanted["metrics"][metric]
+        for key in {**before, **now}:
+            if before.get(key) != now.get(key):
+                return f"for {metric}, its {key} is {to_json(before.get(key))}"
+    for key in ("kind", "repeats"):
+        if stored.get(key) != wanted.get(key):
+            return f"it has {key} = {stored.get(key)}"
+    return None
+
+
+def _data_difference(stored: StoredRun, samples: Iterable[Sample]) -> str | None:
+    given = enumerate(samples)
+    for position, row in stored.numbered():
+        sample = next((sample for at, sample in given if at == position), None)
+        if sample is None or json.loads(to_json(sample.to_dict())) != row.sample.to_dict():
+            return f"its sample {position + 1} is not in this data"
+    return None

@@ -1,0 +1,1 @@
+"""Rules for English and Chinese text that need no model."""
