@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from rageval.batch import Batch, plan
-from rageval.datasets.dataset import Dataset, rows_from
+from rageval.datasets.dataset import Dataset, sources_of
 from rageval.engine.engine import Options
 from rageval.judges.calls.usage import Budget
 from rageval.metrics.choosing import MetricLike
@@ -65,7 +65,7 @@ async def aevaluate(
         max_workers = batch_size = 1
     budget = Budget(max_tokens, max_cost)
     options = Options(max_workers, batch_size, raise_exceptions, cache, repeats, budget)
-    data = await in_thread(lambda: Dataset([rows_from(dataset)], column_map))
+    data = await in_thread(lambda: Dataset(sources_of(dataset), column_map))
     assignments = plan(data, metrics, llm, embeddings)
     return await Batch(data, assignments, options, out, overwrite, show_progress).run()
 

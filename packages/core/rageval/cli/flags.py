@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from rageval.datasets.dataset import Dataset, rows_from
+from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError
 from rageval.judges import EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
 from rageval.judges.choosing import LOCAL_PREFIX
@@ -13,7 +13,7 @@ from rageval.metrics.choosing import BY_NAME, choose_metrics
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="data files")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="data files or trace files")
     parser.add_argument(
         "--column",
         action="append",
@@ -25,7 +25,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 def data(arguments: argparse.Namespace) -> Dataset:
     column_map = dict(pair(each, "--column", "question=user_query") for each in arguments.column)
-    return Dataset([rows_from(file) for file in arguments.files], column_map)
+    return Dataset(sources_of(arguments.files), column_map)
 
 
 def add_metrics(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Score data files."""
+"""Score data files or trace files."""
 
 import argparse
 

@@ -1,5 +1,6 @@
 """Samples from any source, checked from first to last before any is scored."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,16 +12,40 @@ from rageval.datasets.files import read_file
 from rageval.datasets.tables import rows_of
 from rageval.errors import InputError
 from rageval.sample import FIELDS, Sample
+from rageval.traces.files import read_traces
+from rageval.traces.formats import holds_traces
+
+_log = logging.getLogger("rageval")
 
 Rows = Callable[[], Iterable[tuple[str, Any]]]
 """Each row after the words that say where it is. It can be called more than once."""
 
 
-def rows_from(source: Any) -> Rows:
-    if isinstance(source, str | os.PathLike):
-        return partial(read_file, Path(source).expanduser())
-    table = list(source) if isinstance(source, Iterator) else source
-    return lambda: ((f"Sample {number}", row) for number, row in enumerate(rows_of(table), 1))
+def sources_of(given: Any) -> list[Rows]:
+    """A table, or one path or several."""
+    if isinstance(given, str | os.PathLike):
+        given = [given]
+    table = list(given) if isinstance(given, Iterator) else given
+    if isinstance(table, list | tuple) and all(isinstance(x, str | os.PathLike) for x in table):
+        return _files([Path(each).expanduser() for each in table])
+    return [partial(_numbered, table)]
+
+
+def _numbered(table: Any) -> Iterator[tuple[str, Any]]:
+    return ((f"Sample {number}", row) for number, row in enumerate(rows_of(table), 1))
+
+
+def _files(paths: list[Path]) -> list[Rows]:
+    traces = [path for path in paths if holds_traces(path)]
+    sources: list[Rows] = [partial(read_file, path) for path in paths if path not in traces]
+    if traces:  # read together, because one trace may be spread over several
+        captured = read_traces(*traces)
+        for skipped in captured.skipped:
+            _log.warning("skipped %s", skipped)
+        if not (captured.samples or captured.skipped):
+            _log.warning("No span in these traces is a model call or a retrieval.")
+        sources.append(partial(_numbered, captured.samples))
+    return sources
 
 
 class Dataset:

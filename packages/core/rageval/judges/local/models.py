@@ -19,7 +19,9 @@ from rageval.judges.local.batcher import Tokens, batcher
 M = TypeVar("M", bound="Model")
 
 _WINDOW = 512
-_ENTAILMENT = re.compile(r"entail(ment|ed)?|supported|consistent|grounded|faithful|label_1|1", re.IGNORECASE)
+_ENTAILMENT = re.compile(
+    r"entail(ment|ed)?|supported|consistent|grounded|faithful|label_1|1", re.IGNORECASE
+)
 
 
 class Model:

@@ -1,0 +1,51 @@
+"""OpenTelemetry's own conventions for generative AI."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rageval.traces import payloads
+from rageval.traces.conventions.flattened import numbered, under
+from rageval.traces.span import Kind, Span, Step
+
+KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("chat", "text_completion", "completion", "generate_content"), "llm"),
+    **dict.fromkeys(("retrieval", "vector_db_retrieve"), "retriever"),
+    "execute_tool": "tool",
+    "invoke_agent": "agent",
+}
+_JSON = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.retrieval.documents")
+
+
+def read(span: Span) -> Step | None:
+    attributes = dict(span.attributes)
+    for name, details in span.events:  # content may be recorded on an event instead
+        if name == "gen_ai.client.inference.operation.details":
+            attributes = {**details, **attributes}
+    operation = attributes.get("gen_ai.operation.name")
+    if operation is None and "gen_ai.prompt.0.content" not in attributes:
+        return None
+    step = Step(span, KINDS.get(operation or "chat", "chain"))
+    step.input, step.output, documents = (payloads.parsed(attributes.get(key)) for key in _JSON)
+    step.cut = any(map(payloads.is_cut, (step.input, step.output, documents)))
+    step.variables = under(attributes, "gen_ai.prompt.variable.")
+    if step.kind == "llm":
+        system = payloads.text_of(payloads.parsed(attributes.get("gen_ai.system_instructions")))
+        said = _listed(step.input, attributes, "gen_ai.prompt")
+        step.prompt = payloads.messages([["system", system], *said] if system else said)
+        replies = _listed(step.output, attributes, "gen_ai.completion")
+        step.reply, step.calls_tools = payloads.model_output(replies)
+    elif step.kind == "retriever":
+        step.query = payloads.spoken(attributes.get("gen_ai.retrieval.query.text"))
+        step.documents = payloads.document_list(documents)
+    elif step.kind == "tool":
+        step.output = payloads.parsed(attributes.get("gen_ai.tool.call.result"))
+    return step
+
+
+def _listed(messages: Any, attributes: Mapping[str, Any], older_prefix: str) -> list[Any]:
+    if isinstance(messages, list):
+        return messages
+    return [
+        {"role": "assistant", "content": "", **each, "tool_calls": numbered(each, "tool_calls")}
+        for each in numbered(attributes, older_prefix).values()
+    ]

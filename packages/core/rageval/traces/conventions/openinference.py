@@ -1,0 +1,85 @@
+"""OpenInference (Arize Phoenix), which rageval's own adapters also write."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rageval.sample import Context
+from rageval.traces import payloads
+from rageval.traces.conventions.flattened import numbered
+from rageval.traces.span import Kind, Message, Span, Step
+
+KIND = "openinference.span.kind"
+DECLARED = "rageval.shown_to_model"
+
+_KINDS: dict[str, Kind] = {"LLM": "llm", "RETRIEVER": "retriever", "TOOL": "tool", "AGENT": "agent"}
+
+
+def read(span: Span) -> Step | None:
+    attributes = span.attributes
+    if KIND not in attributes:
+        return None
+    step = Step(span, _KINDS.get(attributes[KIND], "chain"), declared=DECLARED in attributes)
+    if attributes[KIND] == "EMBEDDING":
+        return step
+    step.input, step.output = _value(step, "input"), _value(step, "output")
+    step.metadata = payloads.mapping(payloads.parsed(attributes.get("metadata")))
+    step.variables = payloads.mapping(
+        payloads.parsed(attributes.get("llm.prompt_template.variables"))
+    )
+    if step.kind == "retriever":
+        step.query = payloads.question_in(step.input)
+        step.documents = payloads.document_list(step.output)
+        if step.documents is None and not span.dropped:
+            step.documents = _documents(attributes, "retrieval.documents")
+    elif step.kind == "llm":
+        _read_model_call(step)
+    elif reranked := _documents(attributes, "reranker.output_documents"):
+        step.output = {
+            "documents": [{"page_content": each.text, "id": each.id} for each in reranked]
+        }
+    return step
+
+
+def _value(step: Step, side: str) -> Any:
+    value = step.span.attributes.get(f"{side}.value")
+    if step.span.attributes.get(f"{side}.mime_type") != "application/json":
+        return value
+    if (found := payloads.parsed(value)) is value and payloads.is_cut(value):
+        step.cut = True
+        return None
+    return found
+
+
+def _read_model_call(step: Step) -> None:
+    attributes = step.span.attributes
+    step.prompt = payloads.messages(payloads.mapping(step.input).get("messages"))
+    if not (step.prompt or step.span.dropped):
+        listed = numbered(attributes, "llm.input_messages").values()
+        texts = [each.get("prompt.text") for each in numbered(attributes, "llm.prompts").values()]
+        step.prompt = list(filter(None, map(_message, listed))) or payloads.model_input(
+            {"prompts": attributes.get("llm.prompts") or texts}
+        )
+    step.prompt = step.prompt or payloads.model_input(step.input)
+    step.reply, step.calls_tools = payloads.model_output(step.output)
+    replied = numbered(attributes, "llm.output_messages").get(0, {})
+    if said := _message(replied):
+        step.reply = said.text
+        step.calls_tools = any("tool_calls" in key or "function_call" in key for key in replied)
+
+
+def _message(fields: Mapping[str, Any]) -> Message | None:
+    blocks = [
+        {"type": each.get("message_content.type"), "text": each.get("message_content.text")}
+        for each in numbered(fields, "message.contents").values()
+    ]
+    return payloads.message(
+        [fields.get("message.role", ""), fields.get("message.content") or blocks]
+    )
+
+
+def _documents(attributes: Mapping[str, Any], prefix: str) -> list[Context] | None:
+    items = [
+        {"content": each.get("document.content"), "id": each.get("document.id")}
+        for each in numbered(attributes, prefix).values()
+    ]
+    return payloads.document_list(items) if items else None

@@ -1,0 +1,61 @@
+"""Samples from trace files."""
+
+import contextlib
+import marshal
+import os
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rageval.sample import Sample
+from rageval.traces.assembler import Extract, Skipped, assemble
+from rageval.traces.formats import Damage, read_spans
+from rageval.traces.span import Span
+
+
+@dataclass
+class Captured:
+    """The samples in some traces, oldest first, and why there are no more. It iterates samples."""
+
+    samples: list[Sample] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Sample]:
+        return iter(self.samples)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+
+def read_traces(*paths: str | os.PathLike[str], extract: Extract | None = None) -> Captured:
+    """Read OTLP/JSON, OTLP protobuf or console-exporter files, gzipped or not.
+
+    A trace may be spread over any number of lines and files.
+    """
+    captured, damaged = Captured(), dict[str, str]()
+    # An empty name makes SQLite keep the spans in a temporary file, and delete it afterwards.
+    with contextlib.closing(sqlite3.connect("")) as store:
+        store.execute("CREATE TABLE spans (trace TEXT, start INTEGER, span BLOB)")
+        for path in paths:
+            for item in read_spans(Path(path).expanduser()):
+                if isinstance(item, Damage):
+                    captured.skipped.append(Skipped(None, item.message))
+                    damaged |= dict.fromkeys(item.trace_ids, item.message)
+                else:
+                    row = item.trace_id, item.start % (1 << 63), marshal.dumps(tuple(item))
+                    store.execute("INSERT INTO spans VALUES (?, ?, ?)", row)
+        store.execute("CREATE INDEX by_trace ON spans (trace, start)")
+        for (trace,) in store.execute(
+            "SELECT trace FROM spans GROUP BY trace ORDER BY min(start), trace"
+        ):
+            if trace in damaged:
+                captured.skipped.append(Skipped(trace, f"part of it is lost: {damaged[trace]}"))
+                continue
+            rows = store.execute("SELECT span FROM spans WHERE trace = ?", (trace,))
+            for outcome in assemble((Span(*marshal.loads(raw)) for (raw,) in rows), extract):
+                if isinstance(outcome, Sample):
+                    captured.samples.append(outcome)
+                else:
+                    captured.skipped.append(outcome)
+    return captured

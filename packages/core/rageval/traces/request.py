@@ -1,0 +1,280 @@
+"""Finds the question, contexts and answer of one request, or the reason why it cannot."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rageval.sample import Sample, Turn
+from rageval.traces import payloads
+from rageval.traces.contexts import Library, Shown, is_verdict, prompt_text
+from rageval.traces.shown import letters
+from rageval.traces.span import Message, Span, Step
+
+_EXTRACT = "pass extract= to say where it is"
+_NOT_METADATA = re.compile(
+    r"^(?:ls_|lc_|langgraph_|checkpoint_|llamaindex\.|_|LANGSMITH_|LANGCHAIN_|OTEL_|revision_id)"
+    r"|(?i:api.?key|secret|password|(?<![a-z])token(?!s)|authorization|credential)"
+)
+NO_RETRIEVAL = "nothing was retrieved, so it is no RAG request"
+
+
+class UnclearError(Exception):
+    """The spans do not tell. The message says what would."""
+
+
+@dataclass
+class Request:
+    """What was found in the spans of one request. If something is missing, `problem` says why.
+
+    `input` and `output` are those of its outermost span.
+    """
+
+    spans: Sequence[Span]
+    input: Any = None
+    output: Any = None
+    found: dict[str, Any] = field(default_factory=dict)
+    """Fields of `Sample`."""
+    problem: str | None = None
+
+    @property
+    def sample(self) -> Sample | None:
+        return None if self.problem else Sample(**self.found)
+
+
+def read_request(root: Step) -> Request:
+    steps = list(root.walk())
+    request = Request([step.span for step in steps], root.input, root.output)
+    metadata = {k: v for k, v in root.metadata.items() if not _NOT_METADATA.search(k)}
+    truth = metadata.pop("ground_truth", None) or metadata.pop("reference", None)
+    request.found = {
+        "trace_id": root.span.trace_id,
+        "span_id": root.span.span_id,
+        "ground_truth": None if truth is None else str(truth),
+        "metadata": metadata,
+    }
+    try:
+        _Reader(root, steps, request.found).read()
+    except UnclearError as error:
+        request.problem = str(error)
+    return request
+
+
+def model_calls(steps: Sequence[Step]) -> list[Step]:
+    """The calls that finished, oldest first. Wrappers around one call count once."""
+    calls = [
+        step
+        for step in steps
+        if step.kind == "llm" and step.prompt and not step.span.failed
+        if step.reply is not None or step.calls_tools
+    ]
+    wrappers = {each for call in calls for each in call.ancestors() if each.kind == "llm"}
+    return sorted(
+        (call for call in calls if call not in wrappers), key=lambda call: call.span.start
+    )
+
+
+class _Reader:
+    def __init__(self, root: Step, steps: list[Step], found: dict[str, Any]) -> None:
+        self.root, self.steps, self.found = root, steps, found
+        self.calls = model_calls(steps)
+        self.outer_calls = [call for call in self.calls if not call.inside("tool", "retriever")]
+        self.asked = payloads.question_in(root.input)
+        self.history = payloads.history_in(root.input)
+        others = [self.asked or "", *(turn.text for turn in self.history)]
+        self.library = Library(steps, self.calls, others)
+
+    def read(self) -> None:
+        if self.root.span.failed:
+            raise UnclearError("the request failed or was abandoned, so the user got no answer")
+        self.found["question"] = self.asked
+        self.found["answer"] = next(payloads.answers_in(self.root.output), None)
+        call, shown = self._without_a_call() or self._with_a_call()
+        self.found |= {"contexts": shown.contexts, "contexts_joined": shown.joined}
+        self.found["question"] = question = self.asked or self._question(call)
+        history = self.history or (self._history(call, shown) if call else [])
+        turns = [
+            Turn(*each) for each in history if each.role in ("user", "assistant") and each.text
+        ]
+        self.found |= {
+            "history": turns,
+            "rewritten_question": self._rewritten(question, bool(turns)),
+        }
+
+    def _without_a_call(self) -> tuple[None, Shown] | None:
+        """The app declared its contexts, or is an agent whose model's calls were not traced."""
+        declared = [step for step in self.steps if step.declared]
+        if declared:
+            if not (self.found["answer"] and self.asked and declared[-1].documents is not None):
+                raise UnclearError("the question, the contexts or the answer was not set")
+            return None, Shown(list(declared[-1].documents))
+        untraced = self.root.kind == "agent" and not any(s.kind == "llm" for s in self.steps)
+        shown = self.library.tool_results() if untraced and self.found["answer"] else None
+        return (None, shown) if shown else None
+
+    def _with_a_call(self) -> tuple[Step, Shown]:
+        if any(step.cut for step in self.steps):
+            raise UnclearError(
+                "the tracer cut attribute values short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
+            )
+        if not self.outer_calls:
+            raise UnclearError(self._why_no_call())
+        informed = {call: self.library.shown_to(call) for call in self.outer_calls}
+        if not any(informed.values()):
+            raise UnclearError(self._why_no_contexts())
+        self.found["answer"], call = self._answer([c for c, shown in informed.items() if shown])
+        if (shown := informed[call]) is None:
+            raise UnclearError(
+                f"the model that wrote the answer was shown none of what was retrieved; {_EXTRACT}"
+            )
+        return call, shown
+
+    def _answer(self, informed: list[Step]) -> tuple[str, Step]:
+        """What the user got, and the call that wrote it."""
+        graders = [call for call in self.outer_calls if self._grades(call, informed)]
+        writers = [call for call in self.outer_calls if call not in graders and call.reply]
+        output = self.root.output
+        grades = [call.reply for call in graders if isinstance(output, dict)]
+        answer = next((text for text in payloads.answers_in(output) if text not in grades), None)
+        if answer is None:
+            return self._unlabelled_answer(
+                [c for c in writers if c in informed and not c.calls_tools]
+            )
+        wanted = letters(answer)
+        replies = [(call, letters(call.reply or "")) for call in writers]
+        same = [call for call, reply in replies if reply == wanted]
+        alike = [
+            call
+            for call, reply in replies
+            if call in informed
+            and (wanted in reply or (reply in wanted and not is_verdict(call.reply)))
+        ]
+        # Failing those, the app rewrote the reply in code, or the model gave it as a tool call.
+        rest = [call for call in informed if call not in graders]
+        rest = [call for call in rest if not is_verdict(call.reply)] or rest[-1:]
+        if not (same or alike or len(rest) == 1):
+            raise UnclearError(f"the answer matches none of the models' replies; {_EXTRACT}")
+        return answer, (same or alike or rest)[-1]
+
+    def _unlabelled_answer(self, writers: list[Step]) -> tuple[str, Step]:
+        in_state = {text.strip() for text in payloads.texts_in(self.root.output)}
+        candidates = [call for call in writers if (call.reply or "").strip() in in_state]
+        if not candidates:
+            if self.root.output is None and self.root.input is not None and self._outlived(writers):
+                raise UnclearError("the stream was abandoned, so the user got no whole answer")
+            # A stream's text is on no span but the model's. Drafts that fed it are not rivals.
+            prompts = letters("".join(map(prompt_text, writers[1:])))
+            drafts = [
+                c for c in writers[:-1] if letters(c.reply or "") in prompts or is_verdict(c.reply)
+            ]
+            candidates = [call for call in writers if call not in drafts]
+        if len({call.reply for call in candidates}) != 1:
+            raise UnclearError(f"the spans do not tell which text is the answer; {_EXTRACT}")
+        return candidates[-1].reply or "", candidates[-1]
+
+    def _outlived(self, calls: list[Step]) -> bool:
+        return any(call.span.end > self.root.span.end for call in calls)
+
+    def _grades(self, call: Step, informed: list[Step]) -> bool:
+        """Whether a call passes a verdict on another's answer."""
+        if not is_verdict(call.reply) or call.calls_tools and call is self.outer_calls[-1]:
+            return False
+        prompt = prompt_text(call)
+        return any(
+            other.span.end <= call.span.start
+            and not is_verdict(other.reply)
+            and str(other.reply).strip() in prompt
+            for other in informed
+        )
+
+    def _question(self, call: Step | None) -> str:
+        """The question, when the request's input does not name it."""
+        given = set(payloads.texts_in(self.root.input))
+        replies = {each.reply.strip() for each in self.calls if each.reply}
+        queries = {
+            step.query for step in self.library.retrievals if step.query and not step.inside("tool")
+        }
+        named = {
+            payloads.question_in(step.variables)
+            for step in self.steps
+            if not step.inside("tool", "retriever")
+        }
+        first = self.outer_calls[0] if self.outer_calls else None
+        last_said = [m.text for m in first.prompt if m.role == "user"][-1:] if first else []
+        prompt = prompt_text(call) if call else ""
+        for candidates in (
+            given & queries,
+            given
+            if len(given) == 1
+            and not isinstance(self.root.input, str)
+            and given <= {t for t in given if t in prompt}
+            else set(),
+            set(last_said)
+            if first and (first.calls_tools or any(s.kind == "tool" for s in self.steps))
+            else set(),
+            {text for text in named if text and text.strip() not in replies},
+            {query for query in queries if query.strip() not in replies and query in prompt},
+            {
+                m.text
+                for m in (call.prompt[-1:] if call else ())
+                if m.role == "user" and self._is_bare(m, call)
+            },
+        ):
+            if len(candidates) == 1:
+                return candidates.pop()
+        raise UnclearError(f"the spans do not tell what the user asked; {_EXTRACT}")
+
+    def _is_bare(self, message: Message, call: Step | None) -> bool:
+        """Whether the user's turn is the question alone, the contexts being in another message."""
+        shown = self.library.shown_to(call) if call else None
+        rewritten = any(
+            each.reply and each.reply.strip() == message.text.strip() for each in self.calls
+        )
+        return bool(shown and shown.contexts) and not rewritten and not _holds(message, shown)
+
+    def _history(self, call: Step, shown: Shown) -> list[Message]:
+        earlier = payloads.before_last_question(list(call.prompt))
+        said = [each for each in earlier if each.role == "assistant" or not _holds(each, shown)]
+        return said if any(each.role == "assistant" and each.text for each in said) else []
+
+    def _rewritten(self, question: str, in_conversation: bool) -> str | None:
+        queries = {step.query for step in self.library.retrievals}
+        query = queries.pop() if len(queries) == 1 else None
+        written = any(
+            query and call.reply and query.strip() == call.reply.strip() for call in self.calls
+        )
+        return query if query != question and (written or in_conversation) else None
+
+    def _why_no_call(self) -> str:
+        calls = [step for step in self.steps if step.kind == "llm"]
+        if calls and all(step.span.failed for step in calls):
+            return "the model call failed, so the user got no answer"
+        if any(step.span.dropped for step in calls):
+            return (
+                "the tracer dropped attributes of the model call; raise OTEL_ATTRIBUTE_COUNT_LIMIT"
+            )
+        if any(not step.prompt for step in calls):
+            return (
+                "the spans hold no message text; turn on the tracer's content capture, as with "
+                "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
+            )
+        if calls:
+            return "the model's reply is in no span; use rageval's adapter for streamed answers"
+        return (
+            "no model call is in this trace; pass the handler in config={'callbacks': [...]}, keep "
+            "retrieval and generation under one span, or use rageval's adapter"
+        )
+
+    def _why_no_contexts(self) -> str:
+        if not self.library.is_rag:
+            return f"{NO_RETRIEVAL}; if it is, keep retrieval and generation under one span"
+        if any(step.span.dropped for step in self.steps):
+            return "the tracer dropped some of the documents; raise OTEL_ATTRIBUTE_COUNT_LIMIT"
+        if self.library.lacks_text:
+            return "the spans do not hold the documents' text; record it, or use rageval's adapter"
+        return f"none of the retrieved documents is in any prompt; {_EXTRACT}"
+
+
+def _holds(message: Message, shown: Shown | None) -> bool:
+    text = letters(message.text)
+    return any(letters(context) in text for context in (shown.contexts if shown else ()))
