@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
 from statistics import fmean
 from typing import Any, Literal, Self
 
@@ -30,6 +31,12 @@ class Evidence:
     context_index: int | None = None
     reason: str | None = None
     judge: str | None = None
+
+    def __str__(self) -> str:
+        word = "useful" if self.about == "contexts" else "supported"
+        word = "answered" if self.about == "answer" and self.against == "question" else word
+        label = {True: f"{word.capitalize()}: ", False: f"Not {word}: ", None: ""}[self.verdict]
+        return f"{label}{self.text}" + (f" ({self.reason})" if self.reason else "")
 
 
 def _as_float(apply: Callable[[float, Any], Any]) -> Callable[["Score", Any], Any]:
@@ -87,6 +94,16 @@ class Score:
             soft=fmean(chances) if chances else None,
         )
 
+    @property
+    def explanation(self) -> str:
+        """The evidence in a few lines: the count of positive verdicts, and each negative one."""
+        lines = [self.reason] if self.reason else []
+        if verdicts := [each for each in self.evidence if each.verdict is not None]:
+            positive = sum(bool(each.verdict) for each in verdicts)
+            lines.append(f"{positive} of {len(verdicts)} verdicts are positive.")
+        lines += [str(each) for each in self.evidence if not each.verdict]
+        return "\n".join(lines) or str(self)
+
     def __float__(self) -> float:
         if self.value is None:
             raise ValueError(f"This score has no value. It is {self.status}: {self.reason}")
@@ -141,10 +158,11 @@ class Score:
 
 @dataclass(frozen=True)
 class Row:
-    """A sample with its scores, by metric name."""
+    """A sample with its scores, by metric name. `time` is when a live request was made."""
 
     sample: Sample
     scores: Mapping[str, Score]
+    time: datetime | None = None
 
     @property
     def failed(self) -> bool:

@@ -1,6 +1,7 @@
 """Runs blocking calls off the event loop, on threads that never hold up the process's exit."""
 
 import asyncio
+import atexit
 import contextvars
 import os
 import queue
@@ -58,6 +59,19 @@ def after_fork(reset: Callable[[], object]) -> None:
         os.register_at_fork(after_in_child=reset)
 
 
+def at_exit(finish: Callable[[], object], *, last: bool = False) -> None:
+    """Have `finish` run when Python exits; with `last`, after all the others."""
+    if not _exit_work:
+        atexit.register(_finish_all)
+    _exit_work.insert(len(_exit_work) if last else 0, finish)
+
+
+def _finish_all() -> None:
+    for finish in _exit_work:
+        finish()
+
+
+_exit_work: list[Callable[[], object]] = []
 _pool = _Pool()
 after_fork(_pool.reset)
 

@@ -100,14 +100,15 @@ def _agreed(field: str, given: Mapping[Any, Any]) -> Any:
         try:
             if tidy(header) == "ground_truths" and isinstance(cell, str):
                 cell = cells.read_list(cell)  # noqa: PLW2901
-            read[header] = _READERS.get(field, cells.read_text)(cell)
+            read[header] = (_READERS.get(field) or cells.read_text)(cell)
         except InputError as error:
             raise InputError(f"the '{header}' cell {error}") from None
     first = next(iter(read), None)
     for other, value in read.items():
         if value != read[first]:
             raise InputError(
-                f"'{first}' and '{other}' both name the {field.replace('_', ' ')}, and they differ. "
-                f"Pick one with column_map={{'{field}': '{other}'}} (--column {field}={other})."
+                f"'{first}' and '{other}' both name the {field.replace('_', ' ')}, and they "
+                f"differ. Pick one with column_map={{'{field}': '{other}'}} "
+                f"(--column {field}={other})."
             )
     return read.get(first)

@@ -73,7 +73,7 @@ class Case(Mapping[str, Any]):
         return self._labelled(verdicts, "ground_truth", "answer")
 
     async def context_usefulness(self) -> list[Evidence]:
-        """A verdict on each context, in rank order: useful for the ground truth, else the question."""
+        """A verdict on each context, by rank: useful for the ground truth, else the question."""
         truth = self.ground_truth if self.sample.has("ground_truth") else None
         judged: dict[int, Evidence] = {}
         if self._passages:

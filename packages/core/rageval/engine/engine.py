@@ -8,13 +8,16 @@ from statistics import fmean, stdev
 from typing import Any, Protocol
 
 from rageval.engine.case import Case
+from rageval.engine.rationing import Rationing
 from rageval.errors import InputError, JudgeError, RunStoppedError
 from rageval.judges.base import Embedder, Inquiry, Judge, Task
 from rageval.judges.calls.cache import Cache
 from rageval.judges.calls.failures import without_keys
-from rageval.judges.calls.gateway import Gateway
+from rageval.judges.calls.gateway import Gateway, Terms
 from rageval.judges.calls.usage import Budget
 from rageval.judges.choosing import choose_embedder, choose_judge, llm_judges
+from rageval.judges.llm.embeddings import RemoteEmbedder
+from rageval.judges.local.judge import LocalEmbeddings, LocalJudge
 from rageval.judges.prompts import Prompts
 from rageval.judging import judging
 from rageval.sample import Sample
@@ -51,6 +54,14 @@ class Options:
             if value is not None and not (isinstance(value, int) and value >= 1):
                 raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
 
+    def check_against(self, assignments: Sequence["Assignment"]) -> None:
+        for terms in (terms for each in assignments for terms in each.paid_models()):
+            if self.budget.cost is not None and terms.bill(0, 0).cost is None:
+                raise InputError(
+                    f"The price of {terms.model} is unknown, so a budget in dollars cannot be "
+                    "kept. Give the model a price= (--price), or set the budget in tokens."
+                )
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -70,6 +81,17 @@ class Assignment:
         return "similarity" in asks or (
             "relevancy" in asks and self.judge.relevancy_needs_embeddings
         )
+
+    @property
+    def needs_local_models(self) -> bool:
+        return (self.needs_judge and isinstance(self.judge, LocalJudge)) or (
+            self.needs_embedder and isinstance(self.embedder(), LocalEmbeddings)
+        )
+
+    def paid_models(self) -> list[Terms]:
+        terms = [each.asker.terms for each in llm_judges(self.judge) if self.needs_judge]
+        embedder = self.embedder() if self.needs_embedder else None
+        return [*terms, embedder.terms] if isinstance(embedder, RemoteEmbedder) else terms
 
     def prepare(self) -> None:
         for task in self.metric.asks:
@@ -114,10 +136,12 @@ class Engine:
 
     def __init__(self, assignments: Sequence[Assignment], options: Options) -> None:
         self.assignments, self.options = assignments, options
+        options.check_against(assignments)
         replies = Cache.default() if options.cache else None
         self.gateway = Gateway(options.max_workers, replies, options.budget)
         # The gateway bounds the judges. A custom metric may call anything, so it is bounded here.
         self._custom = asyncio.Semaphore(options.max_workers)
+        self._rationing = Rationing(self.gateway)
 
     async def prepare(self) -> None:
         for assignment in self.assignments:
@@ -131,14 +155,9 @@ class Engine:
         repeats = [replace(first, repeat=n, shared={}) for n in range(self.options.repeats)]
         marked = judging.set(True)
         try:
-            outcomes = await asyncio.gather(
-                *(
-                    self._one(each, sample, inquiry)
-                    for each in self.assignments
-                    for inquiry in repeats
-                ),
-                return_exceptions=True,
-            )
+            async with self._rationing.turn():
+                work = [self._one(a, sample, each) for a in self.assignments for each in repeats]
+                outcomes = await asyncio.gather(*work, return_exceptions=True)
         finally:
             judging.reset(marked)
         scores = iter([_unless_raised(outcome) for outcome in outcomes])

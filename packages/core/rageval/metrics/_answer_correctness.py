@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from rageval.engine.case import Case
 from rageval.errors import InputError
+from rageval.judges.base import Task
 from rageval.metrics._against_ground_truth import AgainstGroundTruth, factual_f1, factual_share
 from rageval.score import Score, judged_by
 
@@ -30,7 +31,8 @@ class AnswerCorrectness(AgainstGroundTruth):
         if factual not in ("share", "f1"):
             raise InputError(f"factual must be 'share' or 'f1', not {factual!r}.")
         self.weights, self.factual = tuple(weights), factual
-        self.asks = (*(["similarity"] if weights[0] else []), *(["support"] if weights[1] else []))
+        tasks: tuple[Task, Task] = ("similarity", "support")
+        self.asks = tuple(task for task, weight in zip(tasks, weights, strict=True) if weight)
 
     @classmethod
     def ragas(cls, **options: Any) -> Self:

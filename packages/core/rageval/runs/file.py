@@ -100,8 +100,9 @@ class StoredRun(Sequence[Row]):
                 yield _row(json.loads(file.readline()))
 
     def _note(self, record: dict[str, Any], offset: int) -> None:
-        if "sample" not in record:
+        if "usage" in record or "sample" not in record:
             self.usage += Usage(**record["usage"])
+        if "sample" not in record:
             self.expected = record.get("samples", self.expected)
             return
         row, position = _row(record), record.get("position", len(self._by_position))
@@ -164,6 +165,8 @@ class RunWriter:
 
     def add(self, row: Row, **details: Any) -> None:
         scores = {name: score.to_dict() for name, score in row.scores.items()}
+        if row.time:
+            details["time"] = row.time.isoformat(timespec="milliseconds")
         self._append({**details, "sample": row.sample.to_dict(), "scores": scores})
 
     def add_usage(self, usage: Usage, **details: Any) -> None:
@@ -180,4 +183,5 @@ class RunWriter:
 
 def _row(record: Mapping[str, Any]) -> Row:
     scores = {name: Score.from_dict(score) for name, score in record["scores"].items()}
-    return Row(Sample.from_dict(record["sample"]), scores)
+    time = datetime.fromisoformat(record["time"]) if "time" in record else None
+    return Row(Sample.from_dict(record["sample"]), scores, time)

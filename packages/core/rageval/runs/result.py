@@ -66,7 +66,10 @@ class Result(dict[str, float | None]):
         )
         for position, row in rows:
             sample = row.sample.to_dict()
-            flat = {"id": sample.pop("id", position), **{name: sample.pop(name) for name in FIELDS}}
+            flat: dict[str, Any] = {
+                "id": sample.pop("id", position),
+                **{name: sample.pop(name) for name in FIELDS},
+            }
             for name, score in row.scores.items():
                 flat |= {
                     name: score.value,
@@ -76,6 +79,8 @@ class Result(dict[str, float | None]):
                 if score.spread is not None:
                     flat[f"{name}_spread"] = score.spread
             others = sample.pop("metadata", {}) | sample
+            if row.time:
+                others["time"] = row.time.isoformat(timespec="milliseconds")
             yield flat | {key: value for key, value in others.items() if key not in flat}
 
     def to_pandas(self) -> Any:

@@ -43,10 +43,12 @@ _DEPENDENT = re.compile(
     re.IGNORECASE,
 )
 _ADVERBIAL_ZH = re.compile(
-    r"(?:^[但而]?[在从对].{1,10}|[时后前中]|^[\d年月日 ]+|情况下|方面|来说|而言|以来|表示|认为|指出|显示|称)$"
+    r"(?:^[但而]?[在从对].{1,10}|[时后前中]|^[\d年月日 ]+"
+    r"|情况下|方面|来说|而言|以来|表示|认为|指出|显示|称)$"
 )
 _SUBJECT = re.compile(
-    rf"((?:[\w'’.-]+ ){{1,7}}?)(?:also )?(?:{_AUXILIARY}|(?<=\w )[a-z]{{3,}}ed|[a-z]{{3,}}s(?= (?:a|an|the|\d)))\b"
+    rf"((?:[\w'’.-]+ ){{1,7}}?)(?:also )?(?:{_AUXILIARY}|(?<=\w )[a-z]{{3,}}ed"
+    r"|[a-z]{3,}s(?= (?:a|an|the|\d)))\b"
 )
 _STARTS_WITH_VERB = re.compile(
     rf"(?:also )?(?:{_AUXILIARY}|[a-z]{{2,}}ed|[a-z]{{3,}}s(?= (?:a|an|the|\d)))\b"
@@ -75,8 +77,9 @@ def split_claims(text: str) -> list[Claim]:
     spans = sentences(plain)
     if bare_yes_or_no(plain) is not None:
         return [Claim(text.strip(), trimmed(text, (0, len(text)), _EDGE))]
-    claims = []
-    for number, (start, end) in enumerate(spans, 1):
+    claims: list[Claim] = []
+    for number, span in enumerate(spans, 1):
+        start, end = span
         if number < len(spans) and _introduces(plain[start:end]):
             continue
         for prefix in (_MARKER, OPENING):
@@ -114,8 +117,8 @@ def _clause_claims(text: str, start: int, end: int) -> Iterator[Claim]:
     if text[start:end].endswith(("?", "？")) or COURTESY.match(text[start:end]):
         return
     first = None
-    for span in _clauses(text, start, end):
-        span = trimmed(text, span, _EDGE)
+    for whole in _clauses(text, start, end):
+        span = trimmed(text, whole, _EDGE)
         clause = CITATION.sub("", text[slice(*span)]).replace("**", "").strip(_EDGE + " ")
         if OPENING.fullmatch(clause) and length(clause) > 2:
             continue

@@ -79,7 +79,9 @@ def _requests_among(tops: list[Step]) -> Iterator[Step]:
     known = sorted(
         (each for top in tops for each in _outermost_known(top)), key=lambda s: _by_time(s.span)
     )
-    whole = [step for step in known if _is_whole(step) or (len(known) == 1 and step.kind != "llm")]
+    alone = len(known) == 1 and known[0].kind != "llm" and known[0].span.is_local_root
+    alone = alone and bool(known[0].children or known[0].input or known[0].span.failed)
+    whole = [step for step in known if alone or _is_whole(step)]
     loose = [step for step in known if step not in whole]
     failed = any(top.span.failed for top in tops)
     for step in whole:

@@ -9,15 +9,15 @@ from functools import cache
 from rageval.sample import Context
 from rageval.traces import payloads
 from rageval.traces.shown import Match, Reading, find_documents, letters
-from rageval.traces.span import Step
+from rageval.traces.span import Message, Step
 
 _SEARCHES = re.compile(
     r"search|retriev|look_?up|knowledge|\bdocs?\b|document|检索|搜索", re.IGNORECASE
 )
 _METADATA_HEADER = re.compile(r"(?!Sub question: )(?:[^\n:]{1,60}: .*\n)+\n")
 _VERDICT = re.compile(
-    r"\W*(?:(?:yes|no|true|false|(?:ir|not )?relevant|(?:un|not )?(?:grounded|supported|useful)|pass|fail"
-    r"|ok|good|bad|correct|incorrect|是|否|\d{1,2}(?:\.\d+)?)\W*|[^{]{0,10}\{.*\}\W*)",
+    r"\W*(?:(?:yes|no|true|false|(?:ir|not )?relevant|(?:un|not )?(?:grounded|supported|useful)"
+    r"|pass|fail|ok|good|bad|correct|incorrect|是|否|\d{1,2}(?:\.\d+)?)\W*|[^{]{0,10}\{.*\}\W*)",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -47,12 +47,15 @@ class Library:
         self.retrievals = [s for s in steps if s.kind == "retriever" and not s.inside("retriever")]
         self._copies: dict[str, list[Context]] = {}
         self._joined: set[str] = set()
+        self._chunks: set[str] = set()
+        """Texts from lists that are known to be complete."""
         self._add([each for step in self.retrievals for each in step.documents or ()])
         for step in steps:
             self._add(step.documents or ())
             if step.kind not in ("llm", "retriever"):
                 for documents in payloads.document_lists([step.input, step.output]):
                     self._add(documents)
+                    self._chunks.update(documents)
         self._add_chunks()
         self._tools = [step for step in steps if step.kind == "tool" and not step.inside("tool")]
         self.is_rag = bool(self.retrievals or self._copies or any(map(_searches, self._tools)))
@@ -96,7 +99,6 @@ class Library:
 
     def _add_chunks(self) -> None:
         """LlamaIndex's text for each node, which a postprocessor may have widened or rewritten."""
-        self._chunks: set[str] = set()
         for step in self._steps:
             chunks = payloads.mapping(step.input).get("text_chunks")
             repacked = any(
@@ -157,7 +159,7 @@ class Library:
                 if earlier not in chain
                 and earlier.span.end <= later.span.start
                 and not (is_verdict(earlier.reply) or earlier.inside("tool", "retriever"))
-                and letters(earlier.reply or "") in self._read(later).rest
+                and self._is_quoted(earlier.reply or "", later)
             ]
         if len(chain) == 1:
             return list(self._read(call).matches)
@@ -168,6 +170,10 @@ class Library:
         # A document that was divided between prompts was shown whole.
         merged = (m if times[m.document] == 1 else Match(m.document, m.document) for m in found)
         return list({match.document: match for match in merged}.values())
+
+    def _is_quoted(self, reply: str, call: Step) -> bool:
+        as_a_turn = Message("assistant", reply) in call.prompt
+        return as_a_turn or letters(reply) in self._read(call).rest
 
     def _joined_text(self, call: Step) -> str | None:
         prompt = prompt_text(call)

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, cast
 
 from rageval.sample import Sample
 from rageval.traces.assembler import Extract, Skipped, assemble
@@ -43,7 +44,11 @@ def read_traces(*paths: str | os.PathLike[str], extract: Extract | None = None) 
                     captured.skipped.append(Skipped(None, item.message))
                     damaged |= dict.fromkeys(item.trace_ids, item.message)
                 else:
-                    row = item.trace_id, item.start % (1 << 63), marshal.dumps(tuple(item))
+                    row = (
+                        item.trace_id,
+                        item.start % (1 << 63),
+                        marshal.dumps(cast("Any", tuple(item))),
+                    )
                     store.execute("INSERT INTO spans VALUES (?, ?, ?)", row)
         store.execute("CREATE INDEX by_trace ON spans (trace, start)")
         for (trace,) in store.execute(

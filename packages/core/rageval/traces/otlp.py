@@ -85,7 +85,7 @@ def _from_console(span: Mapping[str, Any]) -> Span:
         attributes,
         [(event["name"], event.get("attributes") or {}) for event in span.get("events") or ()],
         (span.get("status") or {}).get("status_code") == "ERROR",
-        # The console does not print the count, so a span at the SDK's limit is taken to have lost some.
+        # The console prints no count, so a span at the SDK's limit is taken to have lost some.
         int(len(attributes) == 128),
     )
 

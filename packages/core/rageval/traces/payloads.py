@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from rageval.sample import Context
@@ -29,6 +30,9 @@ _PASSAGE_KEYS = frozenset(
 _PRINTED_OBJECT = re.compile(
     r"<[\w.]+[ (].*>|[A-Z][a-z]+[A-Z]\w+\((?:\)|\w+=.*)|__REDACTED__", re.DOTALL
 )
+_SECRET = re.compile(
+    r"(?:api|access|private).?key|secret|password|token$|authorization|credential", re.IGNORECASE
+)
 _DEEPEST = 12
 
 
@@ -47,6 +51,11 @@ def is_cut(value: Any) -> bool:
     return (
         isinstance(value, str) and value.startswith(('{"', "[{", '["')) and parsed(value) is value
     )
+
+
+@lru_cache(maxsize=4096)
+def names_a_secret(key: str) -> bool:
+    return bool(_SECRET.search(key))
 
 
 def mapping(value: Any) -> Mapping[str, Any]:

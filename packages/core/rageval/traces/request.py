@@ -8,14 +8,16 @@ from typing import Any
 from rageval.sample import Sample, Turn
 from rageval.traces import payloads
 from rageval.traces.contexts import Library, Shown, is_verdict, prompt_text
+from rageval.traces.conversation import Conversation
 from rageval.traces.shown import letters
-from rageval.traces.span import Message, Span, Step
+from rageval.traces.span import Span, Step
 
 _EXTRACT = "pass extract= to say where it is"
-_NOT_METADATA = re.compile(
-    r"^(?:ls_|lc_|langgraph_|checkpoint_|llamaindex\.|_|LANGSMITH_|LANGCHAIN_|OTEL_|revision_id)"
-    r"|(?i:api.?key|secret|password|(?<![a-z])token(?!s)|authorization|credential)"
+_FRAMEWORKS_OWN = re.compile(
+    r"ls_|lc_|langgraph_|checkpoint_|llamaindex\.|_|LANGSMITH_|LANGCHAIN_|OTEL_|revision_id"
 )
+_THINKING = re.compile(r"\AThought:.*?\n(?:Final )?Answer:\s*", re.DOTALL)
+"""What a ReAct agent writes before its answer, and keeps from the user."""
 NO_RETRIEVAL = "nothing was retrieved, so it is no RAG request"
 
 
@@ -45,7 +47,11 @@ class Request:
 def read_request(root: Step) -> Request:
     steps = list(root.walk())
     request = Request([step.span for step in steps], root.input, root.output)
-    metadata = {k: v for k, v in root.metadata.items() if not _NOT_METADATA.search(k)}
+    metadata = {
+        key: value
+        for key, value in root.metadata.items()
+        if not (_FRAMEWORKS_OWN.match(key) or payloads.names_a_secret(key))
+    }
     truth = metadata.pop("ground_truth", None) or metadata.pop("reference", None)
     request.found = {
         "trace_id": root.span.trace_id,
@@ -91,15 +97,13 @@ class _Reader:
         self.found["answer"] = next(payloads.answers_in(self.root.output), None)
         call, shown = self._without_a_call() or self._with_a_call()
         self.found |= {"contexts": shown.contexts, "contexts_joined": shown.joined}
-        self.found["question"] = question = self.asked or self._question(call)
-        history = self.history or (self._history(call, shown) if call else [])
-        turns = [
-            Turn(*each) for each in history if each.role in ("user", "assistant") and each.text
-        ]
-        self.found |= {
-            "history": turns,
-            "rewritten_question": self._rewritten(question, bool(turns)),
-        }
+        talk = Conversation(self.root, self.calls, self.library.retrievals, call, shown.contexts)
+        if (question := self.asked or talk.question()) is None:
+            raise UnclearError(f"the spans do not tell what the user asked; {_EXTRACT}")
+        said = self.history or talk.history(question)
+        turns = [Turn(*each) for each in said if each.role in ("user", "assistant") and each.text]
+        rewritten = talk.rewritten(question, has_history=bool(turns))
+        self.found |= {"question": question, "history": turns, "rewritten_question": rewritten}
 
     def _without_a_call(self) -> tuple[None, Shown] | None:
         """The app declared its contexts, or is an agent whose model's calls were not traced."""
@@ -170,14 +174,14 @@ class _Reader:
             candidates = [call for call in writers if call not in drafts]
         if len({call.reply for call in candidates}) != 1:
             raise UnclearError(f"the spans do not tell which text is the answer; {_EXTRACT}")
-        return candidates[-1].reply or "", candidates[-1]
+        return _THINKING.sub("", candidates[-1].reply or ""), candidates[-1]
 
     def _outlived(self, calls: list[Step]) -> bool:
         return any(call.span.end > self.root.span.end for call in calls)
 
     def _grades(self, call: Step, informed: list[Step]) -> bool:
         """Whether a call passes a verdict on another's answer."""
-        if not is_verdict(call.reply) or call.calls_tools and call is self.outer_calls[-1]:
+        if not is_verdict(call.reply) or (call.calls_tools and call is self.outer_calls[-1]):
             return False
         prompt = prompt_text(call)
         return any(
@@ -187,68 +191,10 @@ class _Reader:
             for other in informed
         )
 
-    def _question(self, call: Step | None) -> str:
-        """The question, when the request's input does not name it."""
-        given = set(payloads.texts_in(self.root.input))
-        replies = {each.reply.strip() for each in self.calls if each.reply}
-        queries = {
-            step.query for step in self.library.retrievals if step.query and not step.inside("tool")
-        }
-        named = {
-            payloads.question_in(step.variables)
-            for step in self.steps
-            if not step.inside("tool", "retriever")
-        }
-        first = self.outer_calls[0] if self.outer_calls else None
-        last_said = [m.text for m in first.prompt if m.role == "user"][-1:] if first else []
-        prompt = prompt_text(call) if call else ""
-        for candidates in (
-            given & queries,
-            given
-            if len(given) == 1
-            and not isinstance(self.root.input, str)
-            and given <= {t for t in given if t in prompt}
-            else set(),
-            set(last_said)
-            if first and (first.calls_tools or any(s.kind == "tool" for s in self.steps))
-            else set(),
-            {text for text in named if text and text.strip() not in replies},
-            {query for query in queries if query.strip() not in replies and query in prompt},
-            {
-                m.text
-                for m in (call.prompt[-1:] if call else ())
-                if m.role == "user" and self._is_bare(m, call)
-            },
-        ):
-            if len(candidates) == 1:
-                return candidates.pop()
-        raise UnclearError(f"the spans do not tell what the user asked; {_EXTRACT}")
-
-    def _is_bare(self, message: Message, call: Step | None) -> bool:
-        """Whether the user's turn is the question alone, the contexts being in another message."""
-        shown = self.library.shown_to(call) if call else None
-        rewritten = any(
-            each.reply and each.reply.strip() == message.text.strip() for each in self.calls
-        )
-        return bool(shown and shown.contexts) and not rewritten and not _holds(message, shown)
-
-    def _history(self, call: Step, shown: Shown) -> list[Message]:
-        earlier = payloads.before_last_question(list(call.prompt))
-        said = [each for each in earlier if each.role == "assistant" or not _holds(each, shown)]
-        return said if any(each.role == "assistant" and each.text for each in said) else []
-
-    def _rewritten(self, question: str, in_conversation: bool) -> str | None:
-        queries = {step.query for step in self.library.retrievals}
-        query = queries.pop() if len(queries) == 1 else None
-        written = any(
-            query and call.reply and query.strip() == call.reply.strip() for call in self.calls
-        )
-        return query if query != question and (written or in_conversation) else None
-
     def _why_no_call(self) -> str:
         calls = [step for step in self.steps if step.kind == "llm"]
-        if calls and all(step.span.failed for step in calls):
-            return "the model call failed, so the user got no answer"
+        if any(step.span.failed for step in self.steps):
+            return "a step failed before any model had answered"
         if any(step.span.dropped for step in calls):
             return (
                 "the tracer dropped attributes of the model call; raise OTEL_ATTRIBUTE_COUNT_LIMIT"
@@ -273,8 +219,3 @@ class _Reader:
         if self.library.lacks_text:
             return "the spans do not hold the documents' text; record it, or use rageval's adapter"
         return f"none of the retrieved documents is in any prompt; {_EXTRACT}"
-
-
-def _holds(message: Message, shown: Shown | None) -> bool:
-    text = letters(message.text)
-    return any(letters(context) in text for context in (shown.contexts if shown else ()))

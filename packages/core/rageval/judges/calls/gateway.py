@@ -16,6 +16,8 @@ from rageval.judges.calls.usage import Budget, Price, Usage, list_price, one_req
 
 T = TypeVar("T")
 
+BUDGET_USED_UP = "The budget is used up. Raise it to go on."
+
 _TRIES = 6
 _TRIES_WHEN_THROTTLED = 10
 _TRIES_WHEN_UNREACHABLE = 4
@@ -105,6 +107,7 @@ class Gateway:
     def resume(self) -> None:
         self.stopped = None
         self._stopping.clear()
+        self._lanes.clear()  # so that one request tries the way before the others follow
 
     async def send(
         self, terms: Terms, request: Callable[[], Awaitable[Metered[T]]], guess: Usage, order: int
@@ -155,7 +158,7 @@ class Gateway:
 
     async def _within_budget(self, request: Callable[[], Awaitable[T]], guess: Usage) -> T:
         if not self.budget.allows(sum(self._in_flight, self.usage + guess)):
-            raise RunStoppedError("The budget is used up. Raise it to go on.")
+            raise RunStoppedError(BUDGET_USED_UP)
         self._in_flight.append(guess)
         try:
             return await request()

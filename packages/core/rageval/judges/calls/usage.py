@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from rageval.errors import InputError
+
 Price = tuple[float, float]
 """US dollars for a million prompt tokens, and for a million completion tokens."""
 
@@ -34,11 +36,17 @@ class Usage:
             None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
 
+    def __mul__(self, times: float) -> "Usage":
+        counts = (self.requests, self.cached, self.prompt_tokens, self.completion_tokens)
+        requests, cached, prompt, completion = (round(count * times) for count in counts)
+        return Usage(requests, cached, prompt, completion, self.cost and self.cost * times)
+
     def __str__(self) -> str:
         cost = "price unknown" if self.cost is None else f"${self.cost:.4f}"
         return (
             f"{self.requests:,} requests ({self.cached:,} answers came from the cache), "
-            f"{self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens, {cost}"
+            f"{self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens, "
+            f"{cost}"
         )
 
 
@@ -48,6 +56,14 @@ class Budget:
 
     tokens: int | None = None
     cost: float | None = None
+
+    def __post_init__(self) -> None:
+        for limit in (self.tokens, self.cost):
+            if limit is not None and not limit >= 0:
+                raise InputError(f"A budget must be 0 or more, not {limit}.")
+
+    def __bool__(self) -> bool:
+        return self.tokens is not None or self.cost is not None
 
     def allows(self, usage: Usage) -> bool:
         return usage.tokens <= (math.inf if self.tokens is None else self.tokens) and (

@@ -86,7 +86,7 @@ class Form:
         if not isinstance(value, dict):
             raise UnusableReplyError("it is no JSON object.")
         known = {key.casefold(): key for key in self.slots}
-        keyed = {known.get(str(key).strip().casefold(), key): item for key, item in value.items()}
+        keyed = {known.get(str(k).strip().casefold(), str(k)): item for k, item in value.items()}
         if len(keyed) == 1 and keyed.keys().isdisjoint(self.slots):
             ((wrapper, inner),) = keyed.items()
             if isinstance(inner, list | dict) and not _ITEM_KEY.fullmatch(wrapper):

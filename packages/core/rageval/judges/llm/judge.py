@@ -18,6 +18,7 @@ from rageval.judges.llm.asking import Asker
 from rageval.judges.llm.chat import ChatModel, OpenAIChat
 from rageval.judges.llm.dividing import MOST_ITEMS, Part, over_items, over_parts
 from rageval.judges.llm.endpoint import Endpoint
+from rageval.judges.llm.foreign import UNNAMED
 from rageval.judges.llm.forms import Form, Ruling, numbered
 from rageval.score import Evidence
 from rageval.text.claims import Claim
@@ -57,7 +58,8 @@ class LLMJudge(Judge):
         self.asker = Asker(model, Terms(model.name, price, requests_per_minute, tokens_per_minute))
 
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "model": self.asker.chat.name, **self.asker.chat.identity}
+        identity = {key: value for key, value in self.asker.chat.identity.items() if key != UNNAMED}
+        return {"name": self.name, "model": self.asker.chat.name, **identity}
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
         async def ask(some: Sequence[Claim]) -> list[Claim]:

@@ -1,6 +1,5 @@
 """One thread runs every local model, on batches gathered from all the samples in flight."""
 
-import atexit
 import threading
 import time
 from collections import defaultdict
@@ -9,7 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from rageval.threads import after_fork
+from rageval.threads import after_fork, at_exit
 
 PAD_TO = 8
 """An input is padded by its own length alone, so that its neighbours cannot change its result."""
@@ -93,5 +92,4 @@ class _Batcher:
 
 batcher = _Batcher()
 after_fork(batcher.reset)
-# Registered on import, before any scorer's last flush is, so that it runs after those.
-atexit.register(batcher.halt)
+at_exit(batcher.halt, last=True)

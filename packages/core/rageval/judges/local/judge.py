@@ -29,6 +29,14 @@ def is_installed() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
 
 
+def require_installed() -> None:
+    if not is_installed():
+        raise InputError(
+            f"The local models are not installed. Run {install_hint('local')}, or name "
+            "models on an endpoint with llm= and embeddings= (--llm, --embeddings)."
+        )
+
+
 class _OnDemand:
     """A model that is downloaded and loaded when it is first needed."""
 
@@ -40,11 +48,7 @@ class _OnDemand:
 
     def load(self) -> Any:
         if self._model is None:
-            if not is_installed():
-                raise InputError(
-                    f"The local models are not installed. Run {install_hint('local')}, or name "
-                    "models on an endpoint with llm= and embeddings= (--llm, --embeddings)."
-                )
+            require_installed()
             from rageval.judges.local import models
 
             self._model = models.load(getattr(models, self._kind), self.source, self._device)

@@ -68,7 +68,7 @@ class Model:
     async def best_logits(
         self, pairs: Sequence[tuple[str, str]], long_side: int, label: int
     ) -> list[list[float]]:
-        """Logits for each pair. A pair past the window is read in parts, and the best one counts."""
+        """Logits for each pair. One past the window is read in parts, and the best counts."""
         parts = [self._fitted(pair, long_side) for pair in pairs]
         logits = iter(await self.run([tokens for each in parts for tokens in each]))
         return [

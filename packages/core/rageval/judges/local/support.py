@@ -36,7 +36,7 @@ class Support:
 
 
 def hypothesis(claim: str, replying_to: str | None = None) -> Hypothesis:
-    """A claim that is a whole reply, such as "1871" or "No", takes its meaning from the question."""
+    """A claim that is a whole reply, such as "1871" or "No", needs its question."""
     if replying_to and (agrees := bare_yes_or_no(claim)) is not None:
         statement = _ASKING.sub("", replying_to)
         return Hypothesis(statement, frozenset(terms(statement)), denied=not agrees)

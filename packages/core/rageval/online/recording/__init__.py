@@ -1,0 +1,1 @@
+"""Turns what an app does into spans. The adapters build on this."""

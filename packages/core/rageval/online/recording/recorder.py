@@ -1,0 +1,187 @@
+"""Builds a request's spans, with OpenInference attributes, from the starts and ends of its steps.
+
+The spans that go to the scorer are plain records. They also become spans of the SDK once there is
+a provider that someone can read, since that costs more than all the rest.
+"""
+
+import contextlib
+import random
+import time
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from opentelemetry import trace
+
+from rageval.judging import judging
+from rageval.online.backlog import Backlog, Held
+from rageval.online.recording.export import span_attributes
+from rageval.online.recording.guard import report
+from rageval.online.recording.snapshot import Describe, Snapshots, TooLargeError
+from rageval.online.redaction import Redact, redacted
+from rageval.traces.conventions.openinference import KIND
+from rageval.traces.span import Span
+
+Kind = Literal["CHAIN", "AGENT", "LLM", "RETRIEVER", "TOOL"]
+
+_MOST_OPEN = 100_000
+"""Steps. Past this the oldest are forgotten, so steps that never end cannot fill the memory."""
+_MOST_OPEN_UNSCORED = 2000
+
+
+@dataclass(eq=False)
+class Recording:
+    """One request. `held` is None if its spans are only for the provider."""
+
+    trace_id: str
+    held: Held | None
+    snapshots: Snapshots
+    open: dict[Hashable, "Run"] = field(default_factory=dict)
+    notes: Any = None
+    """For the adapter's own use."""
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """A step that is under way."""
+
+    request: Recording
+    name: str
+    span_id: str
+    parent_id: str | None
+    start: int
+    attributes: dict[str, Any]
+    live: Any = None
+
+    @property
+    def kind(self) -> Kind:
+        kind: Kind = self.attributes[KIND]
+        return kind
+
+
+class Recorder:
+    def __init__(
+        self, backlog: Backlog, begin: Callable[[str], Held | None], redact: Redact | None
+    ) -> None:
+        self._backlog, self._begin, self._redact = backlog, begin, redact
+        self._tracer: Any = None
+        self._random = random.Random()  # an app that seeds the shared one would repeat our ids
+        self._unscored: dict[Recording, None] = {}
+        self.runs: dict[Hashable, Run | None] = {}
+        """The steps under way, by the framework's key. None for one that is not recorded."""
+
+    def send_to(self, tracer_provider: Any) -> None:
+        self._tracer = tracer_provider.get_tracer("rageval")
+
+    def ignore(self, key: Hashable) -> None:
+        """Leave out a step and all below it."""
+        self.runs[key] = None
+
+    def start(
+        self, key: Hashable, parent: Hashable, name: str, kind: Kind, describe: Describe
+    ) -> Run | None:
+        """Begin a step. One whose parent is unknown begins a request."""
+        run = None
+        if parent not in self.runs:
+            run = None if judging.get() else self._root(name, kind, describe)
+        elif (above := self.runs.get(parent)) and not judging.get():
+            run = Run(
+                above.request, name, self._id(64), above.span_id, time.time_ns(), {KIND: kind}
+            )
+            if above.live:
+                self._go_live(run, trace.set_span_in_context(above.live))
+        self.runs[key] = run
+        if run:
+            run.request.open[key] = run
+        return run
+
+    def note(self, run: Run, attribute: str, value: Any) -> None:
+        request = run.request
+        try:
+            if (copy := request.snapshots.of(value)) is not None:
+                run.attributes[attribute] = copy
+        except Exception as error:  # with a value missing, the rest could be misread
+            if not isinstance(error, TooLargeError):
+                report("Reading a step's data", error)
+            if request.held:
+                self._backlog.drop(request.held)
+        if request.held:
+            self._backlog.add(request.held, None, request.snapshots.new_bytes())
+
+    def end(self, key: Hashable, output: Any = None, *, failed: bool = False) -> None:
+        if not (run := self.runs.pop(key, None)):
+            return
+        request = run.request
+        if output is not None:
+            self.note(run, "output.value", output)
+        request.open.pop(key, None)
+        if run.parent_id is None:
+            for other in reversed(list(request.open)):
+                if other in self.runs:
+                    self.end(other, failed=True)
+                    self.ignore(other)
+            self._unscored.pop(request, None)
+        now = time.time_ns()
+        if held := request.held:
+            ids = request.trace_id, run.span_id, run.parent_id
+            span = Span(*ids, run.name, run.start, now, run.attributes, failed=failed)
+            self._backlog.add(held, span, 0)
+            if run.parent_id is None:
+                held.unfinished, held.due = False, held.touched
+        if run.live:
+            self._end_live(run, now, failed)
+
+    def _root(self, name: str, kind: Kind, describe: Describe) -> Run | None:
+        while len(self.runs) > _MOST_OPEN:
+            with contextlib.suppress(RuntimeError):  # another thread changed it
+                self.runs.pop(next(iter(self.runs)), None)
+        start = time.time_ns()
+        live = self._tracer.start_span(name, start_time=start) if self._tracer else None
+        # With no span of our own, scores are tied to the app's, which its backend has.
+        context = (live or trace.get_current_span()).get_span_context()
+        trace_id = f"{context.trace_id:032x}" if context.is_valid else self._id(128)
+        held = self._begin(trace_id)
+        live = live if live and live.is_recording() else None
+        if not (held or live):
+            return None
+        request = Recording(trace_id, held, Snapshots(describe))
+        if held:
+            held.whole = held.unfinished = True
+            held.on_close = lambda _: self._abandon(request)
+        else:
+            self._unscored[request] = None
+            if len(self._unscored) > _MOST_OPEN_UNSCORED:
+                self._abandon(next(iter(self._unscored)))
+        span_id = f"{context.span_id:016x}" if context.is_valid else self._id(64)
+        return Run(request, name, span_id, None, start, {KIND: kind}, live)
+
+    def _abandon(self, request: Recording) -> None:
+        """Let go of a request's open steps, so that what they hold is freed."""
+        if request.held and request.held.outcome == "dropped" and self._tracer and request.open:
+            request.held = None  # the provider still gets its spans
+            self._unscored[request] = None
+            return
+        self._unscored.pop(request, None)
+        for key in list(request.open):
+            if key in self.runs:
+                self.ignore(key)
+        request.open.clear()
+
+    def _go_live(self, run: Run, context: Any) -> None:
+        run.live = self._tracer.start_span(run.name, context, start_time=run.start)
+        run.span_id = f"{run.live.get_span_context().span_id:016x}"
+
+    def _end_live(self, run: Run, now: int, failed: bool) -> None:
+        try:
+            run.live.set_attributes(span_attributes(self._hidden(run.attributes)))
+        finally:
+            run.live.set_status(trace.StatusCode.ERROR if failed else trace.StatusCode.OK)
+            run.live.end(now)
+
+    def _hidden(self, attributes: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self._redact is None:
+            return attributes
+        return {**redacted(attributes, self._redact), KIND: attributes[KIND]}
+
+    def _id(self, bits: int) -> str:
+        return f"{self._random.getrandbits(bits):0{bits // 4}x}"

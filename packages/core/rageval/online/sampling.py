@@ -1,0 +1,44 @@
+"""Which requests are scored."""
+
+import hashlib
+import time
+from collections import deque
+
+from rageval.errors import InputError
+
+
+class Sampler:
+    """Decides by a salted hash of the trace id, so that all processes agree.
+
+    A tracer's ratio sampler reads the id's own bits. Unhashed, our 5% would lie within its 10%,
+    and be half of what we see.
+    """
+
+    def __init__(self, rate: float, salt: str) -> None:
+        if not (isinstance(rate, int | float) and 0 <= rate <= 1):
+            raise InputError(f"The sample rate must lie between 0 and 1, not {rate!r}.")
+        self._bound, self._salt = rate * 2**64, salt
+
+    def __call__(self, trace_id: str) -> bool:
+        digest = hashlib.sha256(f"{self._salt}:{trace_id}".encode()).digest()
+        return int.from_bytes(digest[:8]) < self._bound
+
+
+class MinuteCap:
+    """Allows so many in any 60 seconds."""
+
+    def __init__(self, most: int | None) -> None:
+        if most is not None and not (isinstance(most, int) and most >= 0):
+            raise InputError(f"max_per_minute must be a whole number from 0 up, not {most!r}.")
+        self._most = most
+        self._times: deque[float] = deque()
+
+    def take(self) -> bool:
+        if self._most is None:
+            return True
+        now = time.monotonic()
+        while self._times and self._times[0] <= now - 60:
+            self._times.popleft()
+        if allowed := len(self._times) < self._most:
+            self._times.append(now)
+        return allowed

@@ -1,0 +1,38 @@
+"""Scores a chain on a list of questions."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from langchain_core.runnables import Runnable
+
+from rageval.metrics.choosing import MetricLike
+from rageval.online.trial import evaluate_app
+from rageval.runs.result import Result
+from rageval.sample import Sample
+from rageval.traces.assembler import Extract
+from rageval_langchain.handler import RagEvalCallbackHandler
+
+
+def evaluate_chain(
+    chain: Runnable[Any, Any],
+    questions: Any,
+    metrics: Iterable[MetricLike] | None = None,
+    *,
+    to_input: Callable[[Sample], Any] | None = None,
+    extract: Extract | None = None,
+    concurrency: int = 1,
+    **options: Any,
+) -> Result:
+    """Run the chain on each question, and score what it did. `options` are those of `evaluate`.
+
+    `questions` are texts, or any data set with a question and perhaps a ground truth. The chain
+    gets the question's text, or what `to_input` makes of the sample.
+    """
+
+    def ask(handler: RagEvalCallbackHandler, asked: Sample, tag: Mapping[str, int]) -> None:
+        given = to_input(asked) if to_input else asked.question
+        chain.invoke(given, {"callbacks": [handler], "metadata": dict(tag)})
+
+    return evaluate_app(
+        RagEvalCallbackHandler, ask, questions, metrics, extract, concurrency, options
+    )

@@ -1,0 +1,51 @@
+"""LlamaIndex's objects as the plain values that go on spans."""
+
+from typing import Any
+
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse, CompletionResponse
+from llama_index.core.base.response.schema import PydanticResponse, Response
+from llama_index.core.chat_engine.types import AgentChatResponse
+from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle
+from llama_index.core.tools import ToolOutput
+from llama_index.core.workflow import Event, StopEvent
+
+
+def describe(value: Any) -> Any:
+    if isinstance(value, NodeWithScore):
+        value = value.node
+    if isinstance(value, BaseNode):
+        return {"id_": value.node_id, "text": value.get_content()}
+    if isinstance(value, QueryBundle):
+        return value.query_str
+    if isinstance(value, ChatResponse):
+        return {**_message(value.message), "role": "assistant"}
+    if isinstance(value, ChatMessage):
+        return _message(value)
+    if isinstance(value, CompletionResponse):
+        return {"role": "assistant", "content": value.text}
+    if isinstance(value, PydanticResponse):
+        return describe(value.get_response())
+    if isinstance(value, Response | AgentChatResponse):
+        return {"response": value.response, "source_nodes": value.source_nodes}
+    if isinstance(value, ToolOutput):
+        return {"content": value.content, "raw_output": value.raw_output}
+    if isinstance(value, Event):
+        return _event(value)
+    # The rest are models, indexes and stores, which are large and may hold keys.
+    ours = any(k.__module__.startswith(("llama_index", "workflows")) for k in type(value).__mro__)
+    return None if ours and not isinstance(value, str) else value
+
+
+def _message(message: ChatMessage) -> dict[str, Any]:
+    fields: dict[str, Any] = {"role": message.role.value, "content": message.content or ""}
+    names = [getattr(b, "tool_name", "") for b in message.blocks if b.block_type == "tool_call"]
+    if names or message.additional_kwargs.get("tool_calls"):
+        fields["tool_calls"] = [{"name": name} for name in names or [""]]
+    return fields
+
+
+def _event(event: Event) -> Any:
+    if type(event) is StopEvent:
+        return event.result
+    named = {name: getattr(event, name) for name in type(event).model_fields if name != "raw"}
+    return {**named, **dict(event.items())}

@@ -1,0 +1,89 @@
+"""Attaches a scorer to LlamaIndex's dispatcher."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from llama_index.core.instrumentation import get_dispatcher
+from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.span_handlers import NullSpanHandler
+from pydantic import Field
+
+from rageval.metrics.choosing import MetricLike
+from rageval.online.recording.guard import never_raises
+from rageval.online.scorer import Scorer
+from rageval_llamaindex.translator import Translator
+
+_STARTS = ("LLMChatStartEvent", "LLMCompletionStartEvent")
+_ENDS = ("LLMChatEndEvent", "LLMCompletionEndEvent", "ExceptionEvent")
+
+
+def instrument(
+    metrics: Iterable[MetricLike] | None = None,
+    llm: Any = None,
+    embeddings: Any = None,
+    **options: Any,
+) -> Scorer:
+    """Score every query engine, chat engine and agent in the process, until `close()`.
+
+    It takes the arguments of `Scorer`.
+    """
+    scorer = _Instrumented(metrics, llm, embeddings, **options)
+    root = get_dispatcher()
+    root.span_handlers = [*root.span_handlers, _Spans(scorer)]
+    root.event_handlers = [*root.event_handlers, _Events(scorer=scorer)]
+    return scorer
+
+
+class _Instrumented(Scorer):
+    def _start_afresh(self) -> None:
+        super()._start_afresh()
+        self.translator = Translator(self._recorder)
+
+    def close(self, timeout: float | None = None) -> None:
+        root = get_dispatcher()
+        root.span_handlers = [h for h in root.span_handlers if _scorer_of(h) is not self]
+        root.event_handlers = [h for h in root.event_handlers if _scorer_of(h) is not self]
+        super().close(timeout)
+
+
+def _scorer_of(handler: object) -> object:
+    return handler.scorer if isinstance(handler, _Spans | _Events) else None
+
+
+class _Spans(NullSpanHandler):
+    scorer: Any = Field(default=None, exclude=True)
+
+    def __init__(self, scorer: _Instrumented) -> None:
+        super().__init__()
+        self.scorer = scorer
+
+    @never_raises
+    def span_enter(
+        self,
+        id_: str,
+        bound_args: Any,
+        instance: Any = None,
+        parent_id: str | None = None,
+        tags: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.scorer.translator.enter(id_, parent_id, instance, bound_args, tags)
+
+    @never_raises
+    def span_exit(self, id_: str, *args: Any, result: Any = None, **kwargs: Any) -> None:
+        self.scorer.translator.exit(id_, result)
+
+    @never_raises
+    def span_drop(self, id_: str, *args: Any, **kwargs: Any) -> None:
+        self.scorer.translator.drop(id_)
+
+
+class _Events(BaseEventHandler):
+    scorer: Any = Field(exclude=True)
+
+    @never_raises
+    def handle(self, event: Any, **kwargs: Any) -> None:
+        if (name := type(event).__name__) in _STARTS:
+            self.scorer.translator.model_started(event.span_id, vars(event))
+        elif name in _ENDS:
+            self.scorer.translator.model_ended(event.span_id, getattr(event, "response", None))
