@@ -50,7 +50,9 @@ class Conversation:
     def _clues(self) -> Iterator[set[str]]:
         steps = list(self.root.walk())
         prompt = prompt_text(self.answering) if self.answering else ""
-        given = set(payloads.texts_in(self.root.input))
+        given = {
+            text for text in payloads.texts_in(self.root.input) if not self._a_model_wrote(text)
+        }
         queries = {step.query for step in self.retrievals if step.query and not step.inside("tool")}
         # An input that was searched for, or else the only input.
         yield given & queries

@@ -86,6 +86,8 @@ class _Reader:
         self.calls = model_calls(steps)
         self.outer_calls = [call for call in self.calls if not call.inside("tool", "retriever")]
         self.asked = payloads.question_in(root.input)
+        if self.calls[1:] and self.calls[0].reply == self.asked:  # a rewrite, not the user's words
+            self.asked = None
         self.history = payloads.history_in(root.input)
         others = [self.asked or "", *(turn.text for turn in self.history)]
         self.library = Library(steps, self.calls, others)

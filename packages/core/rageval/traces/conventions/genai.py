@@ -32,7 +32,10 @@ def read(span: Span) -> Step | None:
         system = payloads.text_of(payloads.parsed(attributes.get("gen_ai.system_instructions")))
         said = _listed(step.input, attributes, "gen_ai.prompt")
         step.prompt = payloads.messages([["system", system], *said] if system else said)
-        replies = _listed(step.output, attributes, "gen_ai.completion")
+        listed = _listed(step.output, attributes, "gen_ai.completion")
+        replies = [
+            {**payloads.mapping(each), "role": "assistant"} for each in listed
+        ]  # or "unknown"
         step.reply, step.calls_tools = payloads.model_output(replies)
     elif step.kind == "retriever":
         step.query = payloads.spoken(attributes.get("gen_ai.retrieval.query.text"))

@@ -29,6 +29,9 @@ def read(span: Span) -> Step | None:
     elif step.kind == "retriever" or owner.endswith("Retriever"):
         step.kind, step.query = "retriever", payloads.question_in(step.input)
         step.documents = payloads.document_list(step.output)
+    elif {"text", "logprobs", "delta"} <= payloads.mapping(returned).keys():  # a completion
+        step.kind, step.reply = "llm", returned["text"]
+        step.prompt = payloads.model_input(step.input)
     # Its LangChain handler leaks the current span, so unrelated runs nest in one another.
     step.starts_request = role == "workflow" and "inputs" in payloads.mapping(given)
     return step
