@@ -1,7 +1,7 @@
 """Does a RAG system answer from what it retrieved, and did it retrieve what it needed?"""
 
 from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
-from rageval.evaluation import aevaluate, evaluate
+from rageval.evaluation import aevaluate, estimate, evaluate
 from rageval.runs.result import Result, load_run
 from rageval.sample import Context, Sample, Turn
 from rageval.score import Evidence, Row, Score
@@ -21,6 +21,7 @@ __all__ = [
     "Score",
     "Turn",
     "aevaluate",
+    "estimate",
     "evaluate",
     "load_run",
 ]

@@ -1,4 +1,4 @@
-"""`evaluate` and `aevaluate`."""
+"""`evaluate`, `aevaluate` and `estimate`."""
 
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping
@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 from rageval.batch import Batch, plan
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.engine.engine import Options
-from rageval.judges.calls.usage import Budget
+from rageval.engine.estimating import estimated_usage
+from rageval.judges.calls.usage import Budget, Usage
 from rageval.metrics.choosing import MetricLike
 from rageval.runs.result import Result
 from rageval.threads import in_thread, run_sync
@@ -68,6 +69,22 @@ async def aevaluate(
     data = await in_thread(lambda: Dataset(sources_of(dataset), column_map))
     assignments = plan(data, metrics, llm, embeddings)
     return await Batch(data, assignments, options, out, overwrite, show_progress).run()
+
+
+def estimate(
+    dataset: Any,
+    metrics: Iterable[MetricLike] | None = None,
+    llm: Any = None,
+    embeddings: Any = None,
+    *,
+    column_map: Mapping[str, str] | None = None,
+    cache: bool = True,
+    repeats: int = 1,
+) -> Usage:
+    """About how many requests, tokens and dollars `evaluate` would use. It sends nothing."""
+    data = Dataset(sources_of(dataset), column_map)
+    options = Options(cache=cache, repeats=repeats)
+    return run_sync(estimated_usage(plan(data, metrics, llm, embeddings), options, data))
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

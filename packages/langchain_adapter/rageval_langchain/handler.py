@@ -8,6 +8,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from rageval.online.recording.guard import never_raises
 from rageval.online.recording.recorder import Kind
 from rageval.online.scorer import Scorer
+from rageval.traces.conventions.openinference import MODEL
 from rageval_langchain.describing import describe
 
 
@@ -63,6 +64,8 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
         name = details.get("name") or (serialized or {}).get("name") or kind.lower()
         if run := recorder.start(key, parent, name, kind, describe):
             recorder.note(run, "input.value", given)
+            if kind == "LLM":
+                recorder.note(run, MODEL, (details.get("metadata") or {}).get("ls_model_name"))
             if run.parent_id is None and details.get("metadata"):
                 recorder.note(run, "metadata", details["metadata"])
 

@@ -15,6 +15,7 @@ from rageval.judges.llm.foreign import at_temperature_zero, model_name, public_s
 from rageval.judges.llm.judge import LLMJudge
 
 _OPENAI_CLASSES = ("ChatOpenAI", "AzureChatOpenAI")
+_INNER = ("bound", "runnable")
 _OPENAI_PARAMETERS = ("seed", "reasoning_effort", "service_tier")
 
 
@@ -23,7 +24,7 @@ def as_judge(model: Any) -> LLMJudge:
         raise InputError(f"llm= takes a chat model or an LLM, not {type(model).__name__}.")
     if judge := _through_its_client(model):
         return judge
-    cold = at_temperature_zero(model)
+    cold = _cold(model)
 
     def call(instructions: str, data: str, set_temperature: bool) -> Metered[ChatReply]:
         chosen = cold if set_temperature else model
@@ -64,8 +65,13 @@ def _through_its_client(model: Any) -> LLMJudge | None:
 
 def _wrapped(model: Any) -> Any:
     """The model inside `bind`, `with_retry` or `with_fallbacks`."""
-    inner = getattr(model, "bound", None) or getattr(model, "runnable", None)
+    inner = next((getattr(model, name) for name in _INNER if name in vars(model)), None)
     return model if inner is None else _wrapped(inner)
+
+
+def _cold(model: Any) -> Any:
+    inner = {name: _cold(getattr(model, name)) for name in _INNER if name in vars(model)}
+    return model.model_copy(update=inner) if inner else at_temperature_zero(model)
 
 
 def _read(reply: BaseMessage | str) -> Metered[ChatReply]:

@@ -67,7 +67,7 @@ class _Spans(NullSpanHandler):
         tags: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        self.scorer.translator.enter(id_, parent_id, instance, bound_args, tags)
+        self.scorer.translator.enter(id_, parent_id, instance, bound_args)
 
     @never_raises
     def span_exit(self, id_: str, *args: Any, result: Any = None, **kwargs: Any) -> None:

@@ -13,6 +13,7 @@ from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.base.response.schema import AsyncStreamingResponse, StreamingResponse
 from llama_index.core.chat_engine.types import BaseChatEngine, StreamingAgentChatResponse
+from llama_index.core.instrumentation.dispatcher import active_instrument_tags
 from llama_index.core.response_synthesizers import BaseSynthesizer
 from llama_index.core.schema import TransformComponent
 from llama_index.core.tools import BaseTool
@@ -20,6 +21,7 @@ from llama_index.core.workflow import StopEvent, Workflow
 
 from rageval.online.recording.guard import never_raises
 from rageval.online.recording.recorder import Kind, Recorder, Run
+from rageval.traces.conventions.openinference import MODEL
 from rageval_llamaindex.describing import describe
 from rageval_llamaindex.streams import followed, is_followed, is_stream, streaming_for
 
@@ -51,7 +53,6 @@ class Translator:
         parent: str | None,
         instance: Any,
         arguments: inspect.BoundArguments,
-        tags: Mapping[str, Any] | None,
     ) -> None:
         recorder = self._recorder
         if parent not in recorder.runs and (stream := streaming_for.get()) in recorder.runs:
@@ -66,10 +67,14 @@ class Translator:
             recorder.ignore(span_id)
         elif run := recorder.start(span_id, parent, name, kind, describe):
             recorder.note(run, "input.value", _input(kind, arguments.arguments))
+            if kind == "LLM":
+                recorder.note(run, MODEL, getattr(instance, "model", None))
             if run.parent_id is None:
                 run.request.notes = _Streams()
                 if own := {
-                    k: v for k, v in (tags or {}).items() if not k.startswith("llamaindex.")
+                    k: v
+                    for k, v in active_instrument_tags.get().items()
+                    if not k.startswith("llamaindex.")
                 }:
                     recorder.note(run, "metadata", own)
 
@@ -120,7 +125,8 @@ class Translator:
             streams.text = text
             if text is None:
                 streams.broken = True
-                streams.open.clear()
+                while streams.open:
+                    self._recorder.end(streams.open.pop(), failed=True)
             self._release(streams)
 
     def _release(self, streams: _Streams) -> None:

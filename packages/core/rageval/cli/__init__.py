@@ -8,11 +8,11 @@ import sys
 from collections.abc import Sequence
 
 from rageval import __version__
-from rageval.cli import export, samples, score
+from rageval.cli import cache, export, samples, score, serve
 from rageval.errors import RagEvalError, RunStoppedError
 from rageval.runs.marking import printable
 
-_COMMANDS = (score, samples, export)
+_COMMANDS = (score, samples, export, serve, cache)
 BAD_INPUT, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
 
 

@@ -1,6 +1,9 @@
 """Flags that several commands share, and what they mean."""
 
 import argparse
+import pkgutil
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 from rageval.datasets.dataset import Dataset, sources_of
@@ -21,11 +24,16 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         metavar="OURS=YOURS",
         help="which of your columns holds a field, as in question=user_query; can be repeated",
     )
+    add_extract(parser)
+
+
+def add_extract(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--extract", metavar="MODULE:FUNCTION", help="reads a sample from a trace")
 
 
 def data(arguments: argparse.Namespace) -> Dataset:
     column_map = dict(pair(each, "--column", "question=user_query") for each in arguments.column)
-    return Dataset(sources_of(arguments.files), column_map)
+    return Dataset(sources_of(arguments.files, function(arguments.extract)), column_map)
 
 
 def add_metrics(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +58,10 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     add(
         "--timeout", type=float, default=120, metavar="SECONDS", help="for a request (default: 120)"
     )
+    add("--language", help="of the prompts: english, chinese, or one for the LLM to translate into")
+    add("--price", metavar="IN,OUT", help="dollars per million tokens (default: the list price)")
+    add("--requests-per-minute", type=float, metavar="N", help="a rate limit to keep to")
+    add("--tokens-per-minute", type=float, metavar="N", help="likewise")
     add("--no-cache", action="store_true", help="neither read nor write the cache of replies")
     add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
     add("--nli-model", default=NLI_MODEL, metavar="MODEL", help="a name on the hub, or a folder")
@@ -62,7 +74,19 @@ def judge(arguments: argparse.Namespace) -> Any:
         if arguments.base_url and not arguments.embeddings:
             raise InputError("--base-url names a server, but no model on it. Add --llm MODEL.")
         return LocalJudge(arguments.nli_model, arguments.relevance_model, device=arguments.device)
-    return LLMJudge(arguments.llm, base_url=arguments.base_url, timeout=arguments.timeout)
+    same = ("base_url", "timeout", "language", "requests_per_minute", "tokens_per_minute")
+    options = {name: getattr(arguments, name) for name in same}
+    return LLMJudge(arguments.llm, price=_price(arguments.price), **options)
+
+
+def _price(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        prompt, completion = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--price takes two numbers, as in 0.15,0.60, not '{text}'.") from None
+    return prompt, completion
 
 
 def embeddings(arguments: argparse.Namespace) -> Any:
@@ -72,6 +96,29 @@ def embeddings(arguments: argparse.Namespace) -> Any:
     if name.startswith(LOCAL_PREFIX):
         return LocalEmbeddings(name.removeprefix(LOCAL_PREFIX), device=arguments.device)
     return EndpointEmbeddings(name, base_url=arguments.base_url)
+
+
+def function(name: str | None) -> Any:
+    """The user's function, from a module in the current folder or installed."""
+    if name is None:
+        return None
+    if "" not in sys.path:
+        sys.path.append("")
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"'{name}' cannot be imported ({error}). Write MODULE:FUNCTION.") from None
+    if not callable(found):
+        raise InputError(f"'{name}' is no function. Write MODULE:FUNCTION.")
+    return found
+
+
+def thresholds(given: Iterable[str], flag: str) -> dict[str, float]:
+    pairs = [pair(each, flag, "faithfulness=0.8") for text in given for each in text.split(",")]
+    try:
+        return {name: float(value) for name, value in pairs}
+    except ValueError:
+        raise InputError(f"{flag} takes a number after '=', as in faithfulness=0.8.") from None
 
 
 def pair(text: str, flag: str, example: str) -> tuple[str, str]:

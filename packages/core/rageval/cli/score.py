@@ -6,7 +6,9 @@ from rageval.batch import Batch, plan
 from rageval.cli import flags
 from rageval.cli.summary import print_summary
 from rageval.engine.engine import Options
+from rageval.engine.estimating import estimated_usage
 from rageval.errors import RunStoppedError
+from rageval.judges.calls.usage import Budget
 from rageval.threads import run_sync
 
 
@@ -15,14 +17,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_metrics(parser)
     parser.add_argument("--out", metavar="RUN", help="a run file to write, or to resume")
     parser.add_argument("--overwrite", action="store_true", help="replace --out, whatever it holds")
+    add = parser.add_argument_group("the bill").add_argument
+    add("--dry-run", action="store_true", help="estimate tokens and cost, and send nothing")
+    add("--max-tokens", type=int, metavar="N", help="stop before using more")
+    add("--max-cost", type=float, metavar="DOLLARS", help="stop before spending more")
+    add("--repeats", type=int, default=1, metavar="N", help="judge N times, for a mean and spread")
     flags.add_models(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     metrics = flags.metrics(arguments)
-    options = Options(max_workers=arguments.max_workers, cache=not arguments.no_cache)
+    options = Options(
+        max_workers=arguments.max_workers,
+        cache=not arguments.no_cache,
+        repeats=arguments.repeats,
+        budget=Budget(arguments.max_tokens, arguments.max_cost),
+    )
     data = flags.data(arguments)
     assignments = plan(data, metrics, flags.judge(arguments), flags.embeddings(arguments))
+    if arguments.dry_run:
+        usage = run_sync(estimated_usage(assignments, options, data))
+        print(f"{data.count:,} samples would use about {usage}. Nothing was sent.")
+        return 0
     batch = Batch(
         data, assignments, options, arguments.out, arguments.overwrite, show_progress=True
     )

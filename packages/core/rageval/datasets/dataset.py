@@ -12,6 +12,7 @@ from rageval.datasets.files import read_file
 from rageval.datasets.tables import rows_of
 from rageval.errors import InputError
 from rageval.sample import FIELDS, Sample
+from rageval.traces.assembler import Extract
 from rageval.traces.files import read_traces
 from rageval.traces.formats import holds_traces
 
@@ -21,13 +22,13 @@ Rows = Callable[[], Iterable[tuple[str, Any]]]
 """Each row after the words that say where it is. It can be called more than once."""
 
 
-def sources_of(given: Any) -> list[Rows]:
+def sources_of(given: Any, extract: Extract | None = None) -> list[Rows]:
     """A table, or one path or several."""
     if isinstance(given, str | os.PathLike):
         given = [given]
     table = list(given) if isinstance(given, Iterator) else given
     if isinstance(table, list | tuple) and all(isinstance(x, str | os.PathLike) for x in table):
-        return _files([Path(each).expanduser() for each in table])
+        return _files([Path(each).expanduser() for each in table], extract)
     return [partial(_numbered, table)]
 
 
@@ -35,11 +36,11 @@ def _numbered(table: Any) -> Iterator[tuple[str, Any]]:
     return ((f"Sample {number}", row) for number, row in enumerate(rows_of(table), 1))
 
 
-def _files(paths: list[Path]) -> list[Rows]:
+def _files(paths: list[Path], extract: Extract | None) -> list[Rows]:
     traces = [path for path in paths if holds_traces(path)]
     sources: list[Rows] = [partial(read_file, path) for path in paths if path not in traces]
     if traces:  # read together, because one trace may be spread over several
-        captured = read_traces(*traces)
+        captured = read_traces(*traces, extract=extract)
         for skipped in captured.skipped:
             _log.warning("skipped %s", skipped)
         if not (captured.samples or captured.skipped):

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from statistics import fmean, stdev
 from typing import Any, Protocol
 
 from rageval.engine.case import Case
 from rageval.engine.rationing import Rationing
+from rageval.engine.self_judging import SelfJudging
 from rageval.errors import InputError, JudgeError, RunStoppedError
 from rageval.judges.base import Embedder, Inquiry, Judge, Task
 from rageval.judges.calls.cache import Cache
@@ -82,6 +83,12 @@ class Assignment:
             "relevancy" in asks and self.judge.relevancy_needs_embeddings
         )
 
+    @cached_property
+    def prompts(self) -> Prompts:
+        prompts = self.metric.prompts
+        language = next((each.language for each in llm_judges(self.judge)), None)
+        return prompts.adapt(language) if language and prompts.language == "english" else prompts
+
     @property
     def needs_local_models(self) -> bool:
         return (self.needs_judge and isinstance(self.judge, LocalJudge)) or (
@@ -104,7 +111,7 @@ class Assignment:
         if self.needs_judge:
             found["judge"] = self.judge.settings()
             if llm_judges(self.judge):
-                prompts = self.metric.prompts
+                prompts = self.prompts
                 versions = {name: prompt.version for name, prompt in prompts.all().items()}
                 found["prompts"] = {"language": prompts.language, **versions}
         if self.needs_embedder:
@@ -142,6 +149,10 @@ class Engine:
         # The gateway bounds the judges. A custom metric may call anything, so it is bounded here.
         self._custom = asyncio.Semaphore(options.max_workers)
         self._rationing = Rationing(self.gateway)
+        judges = (
+            judge for each in assignments if each.needs_judge for judge in llm_judges(each.judge)
+        )
+        self._self_judging = SelfJudging(judge.asker.chat.name for judge in judges)
 
     async def prepare(self) -> None:
         for assignment in self.assignments:
@@ -149,6 +160,7 @@ class Engine:
 
     async def score(self, sample: Sample, order: int = 0) -> Row:
         """Every metric on one sample. Raises only if the whole run must stop."""
+        self._self_judging.check(sample)
         first = Inquiry(
             sample.question, self.gateway, sample.history, sample.rewritten_question, order=order
         )
@@ -193,7 +205,7 @@ class Engine:
 
     async def _one(self, assignment: Assignment, sample: Sample, inquiry: Inquiry) -> Score:
         metric = assignment.metric
-        inquiry = replace(inquiry, prompts=metric.prompts)
+        inquiry = replace(inquiry, prompts=assignment.prompts)
         case = Case(sample, inquiry, assignment.judge, assignment.embedder)
         try:
             if metric.asks:

@@ -59,6 +59,8 @@ class Scorer:
         limits: Bounds on memory and waiting.
     """
 
+    _scores_at_exit = True
+
     def __init__(
         self,
         metrics: Iterable[MetricLike] | None = None,
@@ -228,7 +230,7 @@ def _start_all_afresh() -> None:
 
 def _finish(wait: Callable[[Scorer, float], object]) -> None:
     """All scorers work at once, so the time waited for one counts for each."""
-    scorers = list(_scorers)
+    scorers = [scorer for scorer in list(_scorers) if scorer._scores_at_exit]
     for scorer in scorers:
         start = time.monotonic()
         wait(scorer, max(scorer._grace, 0))

@@ -102,5 +102,7 @@ def _merged(asked: Sample, captured: Sample | None, problem: str | None) -> Samp
         id=asked.id,
         question=asked.question,
         ground_truth=asked.ground_truth,
-        metadata=asked.metadata,
+        metadata={
+            k: v for k, v in {**asked.metadata, **captured.metadata}.items() if k != POSITION
+        },
     )

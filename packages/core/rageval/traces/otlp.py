@@ -16,15 +16,24 @@ def from_json(record: Any) -> Iterator[Span]:
     if "context" in record:
         yield _from_console(record)
         return
-    for resource in _either(record, "resourceSpans", "resource_spans") or ():
+    yield from map(from_json_span, json_spans(record))
+
+
+def json_spans(export: Mapping[str, Any]) -> Iterator[Any]:
+    for resource in _either(export, "resourceSpans", "resource_spans") or ():
         for scope in _either(resource, "scopeSpans", "scope_spans") or ():
-            yield from map(from_json_span, scope.get("spans") or ())
+            yield from scope.get("spans") or ()
+
+
+def json_ids(span: Mapping[str, Any]) -> tuple[str, str]:
+    return _hex(_either(span, "traceId", "trace_id"), 16), _hex(
+        _either(span, "spanId", "span_id"), 8
+    )
 
 
 def from_json_span(span: Mapping[str, Any]) -> Span:
     return Span(
-        _hex(_either(span, "traceId", "trace_id"), 16),
-        _hex(_either(span, "spanId", "span_id"), 8),
+        *json_ids(span),
         _hex(parent, 8) if (parent := _either(span, "parentSpanId", "parent_span_id")) else None,
         span.get("name") or "",
         int(_either(span, "startTimeUnixNano", "start_time_unix_nano") or 0),

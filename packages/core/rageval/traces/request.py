@@ -99,6 +99,8 @@ class _Reader:
         self.found["answer"] = next(payloads.answers_in(self.root.output), None)
         call, shown = self._without_a_call() or self._with_a_call()
         self.found |= {"contexts": shown.contexts, "contexts_joined": shown.joined}
+        if call and call.model and call.model != "unknown":
+            self.found["metadata"].setdefault("model", call.model)
         talk = Conversation(self.root, self.calls, self.library.retrievals, call, shown.contexts)
         if (question := self.asked or talk.question()) is None:
             raise UnclearError(f"the spans do not tell what the user asked; {_EXTRACT}")

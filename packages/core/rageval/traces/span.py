@@ -47,6 +47,7 @@ class Step:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     prompt: Sequence[Message] = ()
+    model: str | None = None
     reply: str | None = None
     calls_tools: bool = False
     variables: Mapping[str, Any] = field(default_factory=dict)

@@ -22,6 +22,11 @@ _open: dict[Path, "Cache"] = {}
 after_fork(_open.clear)  # a SQLite connection must not be used across a fork
 
 
+def cache_folder() -> Path:
+    folder = os.environ.get("RAGEVAL_CACHE_DIR") or platformdirs.user_cache_dir("rageval")
+    return Path(folder).expanduser().absolute()
+
+
 def cache_key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
@@ -37,8 +42,7 @@ class Cache:
 
     @staticmethod
     def default() -> "Cache":
-        folder = os.environ.get("RAGEVAL_CACHE_DIR") or platformdirs.user_cache_dir("rageval")
-        path = Path(folder).expanduser().absolute() / f"replies-v{FORMAT}.sqlite"
+        path = cache_folder() / f"replies-v{FORMAT}.sqlite"
         return _open.setdefault(path, Cache(path))
 
     def get(self, key: str) -> bytes | None:

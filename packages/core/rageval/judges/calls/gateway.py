@@ -77,6 +77,7 @@ class Gateway:
     cache: Cache | None = None
     budget: Budget = field(default_factory=Budget)
     dry_run: bool = False
+    """Callers count what a request would cost, and send none."""
     usage: Usage = field(default_factory=Usage)
     stopped: str | None = None
     shared: dict[Hashable, Any] = field(default_factory=dict)
@@ -157,8 +158,10 @@ class Gateway:
             return reply.value
 
     async def _within_budget(self, request: Callable[[], Awaitable[T]], guess: Usage) -> T:
-        if not self.budget.allows(sum(self._in_flight, self.usage + guess)):
-            raise RunStoppedError(BUDGET_USED_UP)
+        while self.budget and not self.budget.allows(sum(self._in_flight, self.usage + guess)):
+            if not self._in_flight:
+                raise RunStoppedError(BUDGET_USED_UP)
+            await self._sleep(0.02)  # those in flight may cost less than was set aside for them
         self._in_flight.append(guess)
         try:
             return await request()

@@ -67,6 +67,9 @@ class Asker:
         gateway = inquiry.gateway
         if (stored := gateway.recall(key)) is not None:
             return form.read(stored.decode())
+        if gateway.dry_run:
+            gateway.usage += self._guess(first, form)
+            return form.made_up(json.loads(first.data), key)
         request, unusable, truncated = first, 0, 0
         while True:
             send = partial(self.chat.complete, request)

@@ -80,6 +80,9 @@ class RemoteEmbedder(Embedder):
 
     async def _paid(self, inquiry: Inquiry, texts: list[str]) -> list[bytes]:
         gateway, guess = inquiry.gateway, self.terms.bill(sum(map(estimate_tokens, texts)), 0)
+        if gateway.dry_run:
+            gateway.usage += guess
+            return [_packed([1.0])] * len(texts)
         vectors = await gateway.send(self.terms, partial(self._send, texts), guess, inquiry.order)
         if len(vectors) != len(texts):
             raise JudgeError(f"{self.name} gave {len(vectors)} vectors for {len(texts)} texts.")

@@ -65,6 +65,20 @@ class Form:
         )
         return "{" + ", ".join(parts) + "}"
 
+    def made_up(self, data: Mapping[str, Any], unique: str) -> dict[str, Any]:
+        """Values of the usual size for a dry run, in which each sentence is one claim."""
+        sentences = data.get("sentences")
+        ruling = Ruling(True, None)
+        values = {"flag": False, "verdict": ruling, "use": ruling, "checked": [ruling]}
+        return {
+            key: [sentences[key]]
+            if slot is CLAIMS and isinstance(sentences, dict)
+            else values.get(
+                "checked" if slot is CHECKED_CLAIMS else slot.name, f"{key} {unique[:16]}"
+            )
+            for key, slot in self.slots.items()
+        }
+
     def read(self, reply: str) -> dict[str, Any]:
         """A value for every key, or an error. Part of an answer is no answer."""
         problem, readings = UnusableReplyError("it holds no JSON."), []

@@ -32,7 +32,8 @@ class LLMJudge(Judge):
     """A judge on any OpenAI-compatible endpoint.
 
     `client` is your own `OpenAI` or `AzureOpenAI` client, blocking or async. `parameters` go into
-    every request. `price` is US dollars per million (prompt, completion) tokens.
+    every request. `price` is US dollars per million (prompt, completion) tokens. `language` is
+    that of the prompts, for metrics that were not adapted to one.
     """
 
     relevancy_needs_embeddings = True
@@ -46,6 +47,7 @@ class LLMJudge(Judge):
         client: Any = None,
         timeout: float = 120,
         parameters: Mapping[str, Any] | None = None,
+        language: str | None = None,
         price: Price | None = None,
         requests_per_minute: float | None = None,
         tokens_per_minute: float | None = None,
@@ -54,6 +56,7 @@ class LLMJudge(Judge):
             model = OpenAIChat(
                 model, Endpoint(base_url, api_key, client, timeout), parameters or {}
             )
+        self.language = language
         self.name = f"LLM {model.name}"
         self.asker = Asker(model, Terms(model.name, price, requests_per_minute, tokens_per_minute))
 

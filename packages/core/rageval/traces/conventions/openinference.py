@@ -9,6 +9,7 @@ from rageval.traces.conventions.flattened import numbered
 from rageval.traces.span import Kind, Message, Span, Step
 
 KIND = "openinference.span.kind"
+MODEL = "llm.model_name"
 DECLARED = "rageval.shown_to_model"
 
 _KINDS: dict[str, Kind] = {"LLM": "llm", "RETRIEVER": "retriever", "TOOL": "tool", "AGENT": "agent"}

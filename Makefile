@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.for-demo  ## Score the example with the local judge.
+	$(BIN)/rageval score examples/support_desk.jsonl
+
+test: $(VENV)/.for-tests
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/.for-demo: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[local]"
+	touch $@
+
+$(VENV)/.for-tests: $(VENV)/.for-demo
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[all]" --group dev
+	touch $@

@@ -1,0 +1,1 @@
+"""The OTLP/HTTP receiver behind `rageval serve`."""

@@ -1,0 +1,66 @@
+"""An export request's body, as spans that are converted only if they turn out to be sampled."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from rageval.traces import otlp
+from rageval.traces.span import Span
+
+PROTOBUF, JSON = "application/x-protobuf", "application/json"
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class RefusedError(Exception):
+    """The request gets this status, and none of it counts as received."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Entry(NamedTuple):
+    """`trace_id` is None for a span whose ids are not valid."""
+
+    trace_id: str | None
+    read: Callable[[], Span]
+
+
+def too_large(limit: int) -> RefusedError:
+    return RefusedError(413, f"The body is over {limit} bytes, unzipped. Send smaller batches.")
+
+
+def decode(body: bytes, content_type: str, zipped: bool, limit: int) -> list[Entry]:
+    try:
+        if zipped:
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+        if len(body) > limit:
+            raise too_large(limit)
+        return list(_from_protobuf(body) if content_type == PROTOBUF else _from_json(body))
+    except (*UNREADABLE, DecodeError, OSError, EOFError, zlib.error) as error:
+        raise RefusedError(400, f"The body is no OTLP export: {type(error).__name__}.") from None
+
+
+def _from_protobuf(body: bytes) -> Iterator[Entry]:
+    for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+        for span in (span for scope in resource.scope_spans for span in scope.spans):
+            valid = len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.trace_id)
+            yield Entry(
+                span.trace_id.hex() if valid else None, partial(otlp.from_protobuf_span, span)
+            )
+
+
+def _from_json(body: bytes) -> Iterator[Entry]:
+    for span in otlp.json_spans(json.loads(body)):
+        try:
+            trace_id = otlp.json_ids(span)[0]
+        except UNREADABLE:
+            trace_id = ""
+        yield Entry(trace_id if trace_id.strip("0") else None, partial(otlp.from_json_span, span))

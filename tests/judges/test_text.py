@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rageval.text.claims import is_refusal, split_claims
+from rageval.text.passages import PassageIndex, windows
+from rageval.text.sentences import LONGEST, sentences
+from rageval.text.words import terms
+
+TEXTS = (
+    st.text(
+        st.sampled_from([*"aB 1.,;:?!\n。，；是的巴黎(）[]*#-", " and ", ", but ", "It is "]).map(
+            lambda s: s[0]
+        )
+    )
+    | st.text()
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Dr. Lee paid $3.50 at 9 a.m. on Monday. It rained",
+            ["Dr. Lee paid $3.50 at 9 a.m. on Monday", "It rained"],
+        ),
+        (
+            "The tower is red, and it was built in 1902.",
+            ["The tower is red", "it was built in 1902"],
+        ),
+        ("It sells apples, pears, and plums.", ["It sells apples, pears, and plums"]),
+        ("If it rains, the ferry stops.", ["If it rains, the ferry stops"]),
+        ("## Steps\nDo these:\n1. Boil water.\n2. Add tea", ["Boil water", "Add tea"]),
+        ("Sure! According to the context, it is red. Hope this helps!", ["it is red"]),
+        ("I don't know the fare, but the ferry leaves at six.", ["the ferry leaves at six"]),
+        ("如果下雨，渡轮停航；票价是九元。", ["如果下雨，渡轮停航", "票价是九元"]),
+        ("1871", ["1871"]),
+    ],
+)
+def test_claims_are_clauses(text, expected):
+    assert [text[slice(*claim.span)] for claim in split_claims(text)] == expected
+
+
+def test_a_clause_gets_its_subject_and_loses_its_citation():
+    claims = split_claims("The tower is red and was built in 1902 [2].")
+    assert [claim.text for claim in claims] == ["The tower is red.", "The tower was built in 1902."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I don’t know.", "Sorry, the passages do not mention the fare.", "抱歉，资料中没有提到票价。"],
+)
+def test_a_refusal_makes_no_claim(text):
+    assert is_refusal(text)
+
+
+@pytest.mark.parametrize("text", ["The ferry does not run on Sundays.", "他不知道密码。", "No."])
+def test_a_negative_statement_is_no_refusal(text):
+    assert not is_refusal(text)
+
+
+@given(TEXTS)
+def test_spans_of_claims_lie_in_the_text_in_order(text):
+    edges = [edge for claim in split_claims(text) for edge in claim.span]
+    assert edges == sorted(edges)
+    assert all(0 <= edge <= len(text) for edge in edges)
+
+
+@given(TEXTS, st.integers(1, 40))
+def test_sentences_and_windows_lose_no_letter_and_always_fit(text, times):
+    text *= times
+    pieces = [text[start:end] for start, end in sentences(text)]
+    for parts in (pieces, windows(text, 50)):
+        assert list(filter(str.isalnum, "".join(parts))) == list(filter(str.isalnum, text))
+    assert all(len(piece) <= LONGEST for piece in pieces)
+
+
+def test_evidence_comes_with_the_sentence_that_its_pronoun_points_to():
+    index = PassageIndex(["Trams are blue. The tower is old. It has 90 steps. Buses are red."])
+    assert index.quote(index.cover(terms("90 steps"))) == "The tower is old. It has 90 steps."
