@@ -19,7 +19,7 @@ PAGES = {
 }
 SCRIPT = {
     "When does the first ferry leave?": "The first ferry leaves at 06:40.",
-    "What does a ferry ticket cost?": "An adult ticket costs 9 crowns, and coffee on board is free.",
+    "What does a ferry ticket cost?": "An adult ticket costs 9 crowns, and the coffee is free.",
     "青禾图书馆周几闭馆？": "青禾图书馆每周二闭馆。",
 }
 
