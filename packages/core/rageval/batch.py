@@ -13,7 +13,8 @@ from rageval.datasets.dataset import Dataset
 from rageval.engine.engine import Assignment, Engine, Options, assign
 from rageval.errors import InputError, RunStoppedError
 from rageval.judges.calls.usage import Usage
-from rageval.judges.local.judge import LocalEmbeddings, is_installed
+from rageval.judges.local.embeddings import LocalEmbeddings
+from rageval.judges.local.loading import is_installed
 from rageval.metrics.choosing import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run

@@ -8,9 +8,9 @@ from typing import Any
 
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError
-from rageval.judges import EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
+from rageval.judges import Cascade, EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
 from rageval.judges.choosing import LOCAL_PREFIX
-from rageval.judges.local.judge import EMBEDDING_MODEL, NLI_MODEL, RELEVANCE_MODEL
+from rageval.judges.local.judge import RELEVANCE_MODEL
 from rageval.metrics import Metric
 from rageval.metrics.choosing import BY_NAME, choose_metrics
 
@@ -53,6 +53,13 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("an LLM as the judge").add_argument
     add("--llm", metavar="MODEL", help="a model on an OpenAI-compatible endpoint")
     add("--embeddings", metavar="MODEL", help="a model on that endpoint, or local:NAME_OR_FOLDER")
+    add("--escalate-to", metavar="MODEL", help="a model that decides what the first judge doubts")
+    add(
+        "--escalate-below",
+        type=float,
+        metavar="SCORE",
+        help="or every sample that scores under this",
+    )
     add("--base-url", metavar="URL", help="the endpoint (default: OPENAI_BASE_URL, else OpenAI)")
     add("--max-workers", type=int, default=16, metavar="N", help="requests in flight (default: 16)")
     add(
@@ -64,19 +71,28 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     add("--tokens-per-minute", type=float, metavar="N", help="likewise")
     add("--no-cache", action="store_true", help="neither read nor write the cache of replies")
     add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
-    add("--nli-model", default=NLI_MODEL, metavar="MODEL", help="a name on the hub, or a folder")
+    add("--nli-model", metavar="MODEL", help="a name on the hub, or a folder")
     add("--relevance-model", default=RELEVANCE_MODEL, metavar="MODEL", help="likewise")
     add("--device", help="a torch device, such as cpu or cuda (default: a GPU if there is one)")
 
 
 def judge(arguments: argparse.Namespace) -> Any:
-    if arguments.llm in (None, "local"):
-        if arguments.base_url and not arguments.embeddings:
-            raise InputError("--base-url names a server, but no model on it. Add --llm MODEL.")
+    if arguments.base_url and not (arguments.llm or arguments.escalate_to or arguments.embeddings):
+        raise InputError("--base-url names a server, but no model on it. Add --llm MODEL.")
+    if arguments.escalate_below is not None and not arguments.escalate_to:
+        raise InputError("--escalate-below needs --escalate-to MODEL.")
+    first = _judge(arguments.llm, arguments)
+    if not arguments.escalate_to:
+        return first
+    return Cascade(_judge(arguments.escalate_to, arguments), first, below=arguments.escalate_below)
+
+
+def _judge(model: str | None, arguments: argparse.Namespace) -> Any:
+    if model in (None, "local"):
         return LocalJudge(arguments.nli_model, arguments.relevance_model, device=arguments.device)
     same = ("base_url", "timeout", "language", "requests_per_minute", "tokens_per_minute")
     options = {name: getattr(arguments, name) for name in same}
-    return LLMJudge(arguments.llm, price=_price(arguments.price), **options)
+    return LLMJudge(str(model), price=_price(arguments.price), **options)
 
 
 def _price(text: str | None) -> tuple[float, float] | None:
@@ -92,7 +108,7 @@ def _price(text: str | None) -> tuple[float, float] | None:
 def embeddings(arguments: argparse.Namespace) -> Any:
     name = arguments.embeddings
     if name in (None, "local"):
-        return LocalEmbeddings(EMBEDDING_MODEL, device=arguments.device)
+        return LocalEmbeddings(device=arguments.device)
     if name.startswith(LOCAL_PREFIX):
         return LocalEmbeddings(name.removeprefix(LOCAL_PREFIX), device=arguments.device)
     return EndpointEmbeddings(name, base_url=arguments.base_url)

@@ -60,7 +60,10 @@ class Case(Mapping[str, Any]):
         return self._labelled(verdicts, "answer", "contexts")
 
     async def answer_vs_ground_truth(self) -> list[Evidence]:
-        verdicts = await self._verify(await self.answer_claims(), [self.ground_truth])
+        claims = tuple(await self.answer_claims())
+        verdicts = (
+            await self._once(self._judge.compare, claims, self.ground_truth) if claims else []
+        )
         return self._labelled(verdicts, "answer", "ground_truth")
 
     async def ground_truth_vs_contexts(self) -> list[Evidence]:

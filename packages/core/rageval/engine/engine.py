@@ -18,7 +18,8 @@ from rageval.judges.calls.gateway import Gateway, Terms
 from rageval.judges.calls.usage import Budget
 from rageval.judges.choosing import choose_embedder, choose_judge, llm_judges
 from rageval.judges.llm.embeddings import RemoteEmbedder
-from rageval.judges.local.judge import LocalEmbeddings, LocalJudge
+from rageval.judges.local.embeddings import LocalEmbeddings
+from rageval.judges.local.judge import LocalJudge
 from rageval.judges.prompts import Prompts
 from rageval.judging import judging
 from rageval.sample import Sample
@@ -91,7 +92,7 @@ class Assignment:
 
     @property
     def needs_local_models(self) -> bool:
-        return (self.needs_judge and isinstance(self.judge, LocalJudge)) or (
+        return (self.needs_judge and any(isinstance(j, LocalJudge) for j in self.judge.parts)) or (
             self.needs_embedder and isinstance(self.embedder(), LocalEmbeddings)
         )
 

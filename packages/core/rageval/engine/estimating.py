@@ -14,7 +14,7 @@ from rageval.sample import Sample
 async def estimated_usage(
     assignments: Sequence[Assignment], options: Options, samples: Iterable[Sample]
 ) -> Usage:
-    """Replies that are in the cache are free, and no model is loaded or called."""
+    """Replies that are in the cache are free, and nothing is sent."""
     paid = [_without_local_models(each) for each in assignments if each.paid_models()]
     engine = Engine(paid, replace(options, budget=Budget(), raise_exceptions=False))
     engine.gateway.dry_run = True

@@ -83,6 +83,11 @@ class Judge(ABC):
     name: str
     relevancy_needs_embeddings = False
 
+    @property
+    def parts(self) -> Sequence["Judge"]:
+        """The judges that do its work."""
+        return [self]
+
     def settings(self) -> dict[str, Any]:
         """Everything that can change a verdict, for the run file. Never a key."""
         return {"name": self.name}
@@ -100,8 +105,20 @@ class Judge(ABC):
     ) -> list[Evidence]:
         """One verdict for each claim: do the passages support it?"""
 
+    async def compare(
+        self, inquiry: Inquiry, claims: Sequence[Claim], reply: str
+    ) -> list[Evidence]:
+        """`verify` against another reply to the same question, which may be as short as "1871"."""
+        return await self.review(inquiry, claims, [reply], "")
+
+    async def review(
+        self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str], source: str
+    ) -> list[Evidence]:
+        """`verify` for claims that need the question, and the text they are from, to make sense."""
+        return await self.verify(inquiry, claims, passages)
+
     async def check(self, inquiry: Inquiry, text: str, passages: Sequence[str]) -> list[Evidence]:
-        """`split` and `verify` as one step, which a judge may do more cheaply than two."""
+        """`split` and `verify` of a ground truth against an answer, as one step that may cost less."""
         claims = await self.split(inquiry, text)
         return await self.verify(inquiry, claims, passages) if claims else []
 

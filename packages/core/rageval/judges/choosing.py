@@ -8,7 +8,8 @@ from rageval.judges.base import Embedder, Judge
 from rageval.judges.llm.chat import OpenAIChat
 from rageval.judges.llm.embeddings import EndpointEmbeddings
 from rageval.judges.llm.judge import LLMJudge
-from rageval.judges.local.judge import LocalEmbeddings, LocalJudge
+from rageval.judges.local.embeddings import LocalEmbeddings
+from rageval.judges.local.judge import LocalJudge
 
 LOCAL_PREFIX = "local:"
 
@@ -45,7 +46,7 @@ def choose_embedder(embeddings: Any, judge: Judge | None = None) -> Embedder:
 
 def llm_judges(judge: Judge | None) -> list[LLMJudge]:
     """The language models that a judge may ask."""
-    return [judge] if isinstance(judge, LLMJudge) else []
+    return [each for each in (judge.parts if judge else ()) if isinstance(each, LLMJudge)]
 
 
 def _adapter(model: object, argument: str) -> Any:

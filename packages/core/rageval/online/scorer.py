@@ -14,7 +14,7 @@ from typing import Any, Self
 from rageval.batch import with_models_at_hand
 from rageval.engine.engine import Options, assign
 from rageval.judges.calls.usage import Budget
-from rageval.judges.local.judge import require_installed
+from rageval.judges.local.loading import require_installed
 from rageval.metrics.choosing import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.online.backlog import Backlog, Counts, Held, Limits
 from rageval.online.intake import Intake, Rule

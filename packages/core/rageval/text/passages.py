@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rageval.text.sentences import sentences
 from rageval.text.words import terms
@@ -28,11 +29,13 @@ class PassageIndex:
     """Every sentence of some passages, searchable by its words. Nothing is left out."""
 
     def __init__(self, passages: Sequence[str]) -> None:
-        self.sentences = [
-            Sentence(number, passage[start:end], frozenset(terms(passage[start:end])))
-            for number, passage in enumerate(passages)
-            for start, end in sentences(passage)
-        ]
+        self.sentences: list[Sentence] = []
+        self._pairs: set[tuple[str, str]] = set()
+        for number, passage in enumerate(passages):
+            for start, end in sentences(passage):
+                found = terms(passage[start:end])
+                self.sentences.append(Sentence(number, passage[start:end], frozenset(found)))
+                self._pairs.update(pairwise(found))
         self._holders: dict[str, list[int]] = defaultdict(list)
         for at, sentence in enumerate(self.sentences):
             for term in sentence.terms:
@@ -41,11 +44,19 @@ class PassageIndex:
     def __contains__(self, term: str) -> bool:
         return term in self._holders
 
+    def has_pair(self, pair: tuple[str, str]) -> bool:
+        """Whether two terms stand next to each other somewhere."""
+        return pair in self._pairs
+
+    def most_in_one_sentence(self, wanted: set[str]) -> int:
+        holders = {at for term in wanted if term in self for at in self._holders[term][:_COMMON]}
+        return max((len(wanted & self.sentences[at].terms) for at in holders), default=0)
+
     def cover(self, wanted: Iterable[str], limit: int = 3) -> list[int]:
         """Up to `limit` sentences that hold the most of the wanted terms together, best first."""
         weights = {
             term: math.log(1 + len(self.sentences) / len(self._holders[term]))
-            for term in wanted
+            for term in dict.fromkeys(wanted)
             if term in self
         }
         totals: Counter[int] = Counter()

@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 import snowballstemmer
@@ -23,13 +24,19 @@ _STOP_WORDS = frozenset(
     well were what when where whether which while who whom whose why will with would you your
     """.split()
 )
+_OTHER_LANGUAGES = frozenset(
+    """der das und ist nicht ein eine mit von le les est et une dans pour du el los las es que una
+    por para il di che è não uma em het een niet och är yang""".split()
+)
 _STOP_HAN = re.compile("[的了吗呢啊]")
 _UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen twenty""".split()
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _TENS = "thirty forty fifty sixty seventy eighty ninety".split()
 _NUMBER_WORDS = {
     **{word: str(value) for value, word in enumerate(_UNITS)},
     **{word: str(30 + 10 * step) for step, word in enumerate(_TENS)},
+    **{word: str(value) for value, word in enumerate(_ORDINALS, 1)},
     "twice": "2",
 }
 
@@ -72,6 +79,14 @@ def same_text(one: str, other: str) -> bool:
 
 def is_chinese(text: str) -> bool:
     return len(_HAN_CHAR.findall(text)) > len(_LATIN_WORD.findall(text)) / 2
+
+
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether nothing in the texts points to another language. A few foreign names do not."""
+    words = [word for text in texts for word in _TOKEN.findall(text[:2000].lower())]
+    foreign = sum(word in _OTHER_LANGUAGES or not word.isascii() for word in words)
+    english = sum(word in _STOP_WORDS for word in words)
+    return foreign <= english / 4 and not any(is_chinese(text[:2000]) for text in texts)
 
 
 def length(text: str) -> float:

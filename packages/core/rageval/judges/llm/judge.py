@@ -81,11 +81,28 @@ class LLMJudge(Judge):
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
+        return await self._verify(inquiry, claims, passages, {})
+
+    async def review(
+        self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str], source: str
+    ) -> list[Evidence]:
+        background = _asked(inquiry) | ({"source": source} if source else {})
+        return await self._verify(inquiry, claims, passages, background)
+
+    async def _verify(
+        self,
+        inquiry: Inquiry,
+        claims: Sequence[Claim],
+        passages: Sequence[str],
+        background: dict[str, Any],
+    ) -> list[Evidence]:
+        prompts = ["verify", "background"] if background else ["verify"]
+
         async def ask(some: Sequence[Claim]) -> list[Evidence]:
             async def against(parts: Sequence[Part]) -> list[Evidence]:
                 data = {"passages": _passages(parts), "claims": _keyed("C", (c.text for c in some))}
                 form = Form(numbered("C", len(some), forms.SUPPORT))
-                rulings = (await self.asker.ask(inquiry, ["verify"], data, form)).values()
+                rulings = (await self.asker.ask(inquiry, prompts, data | background, form)).values()
                 return [self._support(*pair, parts) for pair in zip(some, rulings, strict=True)]
 
             groups = await over_parts(_parts(passages), against)

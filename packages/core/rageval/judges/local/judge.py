@@ -1,93 +1,74 @@
 """Answers a judge's questions with small models in this process."""
 
 import asyncio
-import importlib.util
-import math
-import os
+import hashlib
+import json
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from rageval.errors import InputError, install_hint
 from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, Task
-from rageval.judges.local.support import hypothesis, supports
+from rageval.judges.local import hypotheses
+from rageval.judges.local.heads import probability, shipped_heads
+from rageval.judges.local.hypotheses import Hypothesis, hypothesis
+from rageval.judges.local.loading import OnDemand, Source, require_installed
+from rageval.judges.local.relevance import relevance_signals
+from rageval.judges.local.support import Reader, Reading
 from rageval.score import Evidence
 from rageval.text.claims import Claim, split_claims
 from rageval.text.passages import closest_sentences
-from rageval.threads import in_thread
+from rageval.text.words import is_english, length, terms
 
-if TYPE_CHECKING:
-    from rageval.judges.local.models import Encoder, Entailment, Reranker
-
+ENGLISH_NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 NLI_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 RELEVANCE_MODEL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-Source = str | os.PathLike[str]
-
-
-def is_installed() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
-
-
-def require_installed() -> None:
-    if not is_installed():
-        raise InputError(
-            f"The local models are not installed. Run {install_hint('local')}, or name "
-            "models on an endpoint with llm= and embeddings= (--llm, --embeddings)."
-        )
-
-
-class _OnDemand:
-    """A model that is downloaded and loaded when it is first needed."""
-
-    def __init__(self, kind: str, source: Source, device: str | None) -> None:
-        self.source = os.path.expanduser(source)
-        self.name = os.path.basename(self.source.rstrip("/\\"))
-        self._kind, self._device = kind, device
-        self._model: Any = None
-
-    def load(self) -> Any:
-        if self._model is None:
-            require_installed()
-            from rageval.judges.local import models
-
-            self._model = models.load(getattr(models, self._kind), self.source, self._device)
-        return self._model
-
-    async def get(self) -> Any:
-        return self._model or await in_thread(self.load)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_model": None}
+_SHORT_REPLY = 12
+"""Words. A reply this short is read after its question."""
+_CLAIMS_A_PASSAGE = 3
 
 
 class LocalJudge(Judge):
     """The default judge. It needs no key and sends nothing anywhere.
 
-    Each model is a name on the Hugging Face hub or a folder. `device` is a torch device; by
-    default, a GPU if there is one.
+    Each model is a name on the Hugging Face hub or a folder. By default English goes to an English
+    entailment model and all else to a multilingual one; an `nli_model` is used for everything.
+    `device` is a torch device; by default, a GPU if there is one.
     """
 
     name = "local"
 
     def __init__(
         self,
-        nli_model: Source = NLI_MODEL,
+        nli_model: Source | None = None,
         relevance_model: Source = RELEVANCE_MODEL,
         *,
         device: str | None = None,
     ) -> None:
-        self._nli = _OnDemand("Entailment", nli_model, device)
-        self._reranker = _OnDemand("Reranker", relevance_model, device)
+        self._nli = OnDemand("Entailment", nli_model or NLI_MODEL, device)
+        self._english = (
+            self._nli if nli_model else OnDemand("Entailment", ENGLISH_NLI_MODEL, device)
+        )
+        self._reranker = OnDemand("Reranker", relevance_model, device)
+        self._heads = shipped_heads()
 
     def settings(self) -> dict[str, Any]:
-        models = {"nli_model": self._nli.source, "relevance_model": self._reranker.source}
-        return {"name": self.name, "version": 1, **models}
+        return {
+            "name": self.name,
+            "version": 1,
+            "heads": hashlib.sha256(json.dumps(self._heads).encode()).hexdigest()[:8],
+            "nli_model": self._nli.source,
+            "english_nli_model": self._english.source,
+            "relevance_model": self._reranker.source,
+        }
 
     def prepare(self, task: Task) -> None:
-        if task in ("support", "usefulness"):
+        require_installed()
+        # Of the two default entailment models, only that of the data's language is downloaded.
+        if task in ("support", "usefulness") and self._english is self._nli:
             self._nli.load()
-        if task in ("relevancy", "usefulness"):
+        if task == "relevancy":
             self._reranker.load()
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
@@ -97,45 +78,34 @@ class LocalJudge(Judge):
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
         question = inquiry.standalone_question if len(claims) == 1 else None
-        hypotheses = [hypothesis(claim.text, question) for claim in claims]
-        found = await supports(cast("Entailment", await self._nli.get()), hypotheses, passages)
-        return [
-            Evidence(
-                claim.text,
-                support.probability >= 0.5,
-                span=claim.span,
-                probability=round(support.probability, 4),
-                passage=support.passage,
-                context_index=support.index,
-                reason=support.reason,
-                judge=f"local {self._nli.name}",
-            )
-            for claim, support in zip(claims, found, strict=True)
-        ]
+        wordings = [[hypothesis(claim.text, question)] for claim in claims]
+        return await self._verdicts(inquiry, claims, wordings, passages)
+
+    async def compare(
+        self, inquiry: Inquiry, claims: Sequence[Claim], reply: str
+    ) -> list[Evidence]:
+        accepted = hypotheses.alternatives(reply) or [reply]
+        return await self.verify(inquiry, claims, [self._as_passage(inquiry, a) for a in accepted])
+
+    async def check(self, inquiry: Inquiry, text: str, passages: Sequence[str]) -> list[Evidence]:
+        return await self.recall(inquiry, text, [self._as_passage(inquiry, p) for p in passages])
+
+    async def recall(
+        self, inquiry: Inquiry, ground_truth: str, passages: Sequence[str]
+    ) -> list[Evidence]:
+        return await self._verdicts(inquiry, *self._truths(inquiry, ground_truth), passages)
 
     async def usefulness(
         self, inquiry: Inquiry, ground_truth: str | None, passages: Sequence[str]
     ) -> list[Evidence]:
-        if ground_truth and (claims := split_claims(ground_truth)):
-            checks = (self.verify(inquiry, claims, [passage]) for passage in passages)
-            bests = [
-                max(verdicts, key=lambda each: each.probability or 0)
-                for verdicts in await asyncio.gather(*checks)
-            ]
-            return [
-                Evidence(
-                    "",
-                    best.verdict,
-                    probability=best.probability,
-                    passage=best.passage,
-                    context_index=at,
-                    reason=f"{'supports' if best.verdict else 'does not support'}: {best.text}",
-                    judge=best.judge,
-                )
-                for at, best in enumerate(bests)
-            ]
+        claims, wordings = self._truths(inquiry, ground_truth or "")
+        if claims:
+            found = await asyncio.gather(
+                *(self._backs(inquiry, claims, wordings, p) for p in passages)
+            )
+            return [replace(each, context_index=at) for at, each in enumerate(found)]
         question = inquiry.standalone_question or ""
-        chances = await self._answers(question, passages)
+        chances = await self._relevance("passage", question, passages)
         return [
             Evidence(
                 "",
@@ -156,33 +126,99 @@ class LocalJudge(Judge):
         if not split_claims(answer):
             return Relevancy(0, [], method, "the answer makes no claim")
         question = inquiry.standalone_question or ""
-        (chance,) = await self._answers(question, [answer])
+        if inquiry.history and not inquiry.rewritten_question:
+            earlier = [turn.content for turn in inquiry.history if turn.role == "user"][-1:]
+            readings = [question, " ".join([*(text[-300:] for text in earlier), question])]
+        else:
+            readings = [question]
+        chance = max([(await self._relevance("answer", each, [answer]))[0] for each in readings])
         verdict = Evidence(
             question, chance >= 0.5, against="question", probability=chance, judge=judge
         )
         return Relevancy(chance, [verdict], method)
 
-    async def _answers(self, question: str, texts: Sequence[str]) -> list[float]:
-        reranker = cast("Reranker", await self._reranker.get())
-        logits = await reranker([(question, text) for text in texts])
-        return [round(1 / (1 + math.exp(-logit)), 4) for logit in logits]
+    def _truths(self, inquiry: Inquiry, text: str) -> tuple[list[Claim], list[list[Hypothesis]]]:
+        """A ground truth's claims, each with the wordings of which any one will do."""
+        question = inquiry.standalone_question
+        if accepted := hypotheses.alternatives(text):
+            wordings = [
+                hypotheses.as_reply(a, question) if question else hypothesis(a) for a in accepted
+            ]
+            return [Claim(text, (0, len(text)))], [wordings]
+        claims = split_claims(text)
+        return claims, [
+            [hypothesis(c.text, question if len(claims) == 1 else None)] for c in claims
+        ]
 
+    def _as_passage(self, inquiry: Inquiry, reply: str) -> str:
+        question = inquiry.standalone_question
+        if not question or length(reply) > _SHORT_REPLY:
+            return reply
+        return hypotheses.after_question(reply, question).replace("? ", ": ", 1)
 
-class LocalEmbeddings(Embedder):
-    """A sentence-transformers model, from the Hugging Face hub or a folder."""
-
-    def __init__(self, model: Source = EMBEDDING_MODEL, *, device: str | None = None) -> None:
-        self._encoder = _OnDemand("Encoder", model, device)
-        self.name = f"local {self._encoder.name}"
-
-    def prepare(self) -> None:
-        self._encoder.load()
-
-    async def embed(self, inquiry: Inquiry, texts: Sequence[str]) -> Any:
-        from rageval.judges.vectors import pooled
-
-        encoder = cast("Encoder", await self._encoder.get())
-        pieces = [encoder.pieces(text) for text in texts]
-        return pooled(
-            pieces, await encoder.run([encoder.encode(p) for each in pieces for p in each])
+    async def _backs(
+        self, inquiry: Inquiry, claims: list[Claim], wordings: list[list[Hypothesis]], passage: str
+    ) -> Evidence:
+        """Whether a passage supports any claim. Only the likeliest few are read."""
+        there = set(terms(passage))
+        shared = [
+            len(there.intersection(terms(claim.text))) / (1 + length(claim.text))
+            for claim in claims
+        ]
+        likeliest = sorted(range(len(claims)), key=lambda at: -shared[at])[:_CLAIMS_A_PASSAGE]
+        verdicts = await self._verdicts(
+            inquiry, [claims[at] for at in likeliest], [wordings[at] for at in likeliest], [passage]
         )
+        best = max(verdicts, key=lambda each: each.probability or 0)
+        reason = f"{'supports' if best.verdict else 'does not support'}: {best.text}"
+        return replace(best, span=None, reason=reason)
+
+    async def _verdicts(
+        self,
+        inquiry: Inquiry,
+        claims: Sequence[Claim],
+        wordings: Sequence[Sequence[Hypothesis]],
+        passages: Sequence[str],
+    ) -> list[Evidence]:
+        texts = [*(each.text for some in wordings for each in some), *passages]
+        model = self._english if is_english(texts) else self._nli
+        reader = Reader(
+            partial(self._entail, inquiry, model), passages, inquiry.standalone_question
+        )
+
+        async def verdict(claim: Claim, some: Sequence[Hypothesis]) -> Evidence:
+            readings = await asyncio.gather(*(reader.read(each, self._heads) for each in some))
+            return self._evidence(claim, [each for each in readings if each], f"local {model.name}")
+
+        return await asyncio.gather(*map(verdict, claims, wordings))
+
+    def _evidence(self, claim: Claim, readings: Sequence[Reading], judge: str) -> Evidence:
+        if not readings:
+            reason = "the passages hold no text"
+            return Evidence(
+                claim.text, False, span=claim.span, probability=0, reason=reason, judge=judge
+            )
+        best = max(readings, key=lambda each: each.chance(self._heads))
+        chance = round(best.chance(self._heads), 4)
+        return Evidence(
+            claim.text,
+            chance >= 0.5,
+            span=claim.span,
+            probability=chance,
+            passage=best.passage,
+            context_index=best.index,
+            reason=best.reason,
+            judge=judge,
+        )
+
+    async def _entail(self, inquiry: Inquiry, model: OnDemand, *pair: str) -> tuple[float, float]:
+        async def read() -> tuple[float, float]:
+            chances: tuple[float, float] = (await (await model.get())([pair]))[0]
+            return chances
+
+        return await inquiry.once((model, *pair), read)
+
+    async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
+        logits = await (await self._reranker.get())([(question, text) for text in texts])
+        signals = map(partial(relevance_signals, question), texts, logits)
+        return [round(probability(self._heads[head], each), 4) for each in signals]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,10 +15,13 @@ from transformers.utils import cached_file  # type: ignore[attr-defined]
 from rageval.errors import InputError, JudgeError
 from rageval.judges.local import deberta
 from rageval.judges.local.batcher import Tokens, batcher
+from rageval.judges.local.packing import pack
+from rageval.text.words import is_chinese
 
 M = TypeVar("M", bound="Model")
 
 _WINDOW = 512
+_COMMON_CHINESE = "图书馆每周二闭馆，退货运费由买家承担，这种药品应该饭后服用"
 _ENTAILMENT = re.compile(
     r"entail(ment|ed)?|supported|consistent|grounded|faithful|label_1|1", re.IGNORECASE
 )
@@ -43,6 +46,17 @@ class Model:
         self._tokenizing = threading.Lock()
         classifies = hasattr(network, "classifier") and deberta.applies_to(network.config)
         self._fast = deberta.FastDeberta(network) if classifies else None
+        if device == "cpu":
+            pack(self.network)
+        probe = self.tokenizer(_COMMON_CHINESE, add_special_tokens=False)["input_ids"]
+        # An English vocabulary has no token for many of these, or spells each as three bytes.
+        self._reads_chinese = self.tokenizer.unk_token_id not in probe and len(probe) <= len(
+            _COMMON_CHINESE
+        )
+
+    def require_language(self, texts: Iterable[str]) -> None:
+        if not self._reads_chinese and any(map(is_chinese, texts)):
+            raise JudgeError(f"{self.source} cannot read Chinese. Name a multilingual model.")
 
     def encode(self, *texts: str) -> Tokens:
         with self._tokenizing:
@@ -69,6 +83,7 @@ class Model:
         self, pairs: Sequence[tuple[str, str]], long_side: int, label: int
     ) -> list[list[float]]:
         """Logits for each pair. One past the window is read in parts, and the best counts."""
+        self.require_language(text for pair in pairs for text in pair)
         parts = [self._fitted(pair, long_side) for pair in pairs]
         logits = iter(await self.run([tokens for each in parts for tokens in each]))
         return [

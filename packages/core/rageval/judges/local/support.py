@@ -1,104 +1,112 @@
-"""Is a claim supported? An entailment model reads the sentences that best cover its words."""
+"""Is a claim supported? An entailment model reads the sentences that best cover its words.
 
-import re
+A fitted head weighs the model's reading with how much of the claim's wording is there. Shared
+words are blind to negation and swapped roles, so a contradiction overrules the head.
+"""
+
+import asyncio
+import math
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from rageval.text.claims import bare_yes_or_no, is_fragment
+from rageval.judges.local.heads import Heads, log_odds, probability
+from rageval.judges.local.hypotheses import Hypothesis
 from rageval.text.passages import PassageIndex, windows
-from rageval.text.words import is_chinese, terms
+from rageval.text.words import is_chinese, names, same_text, terms
 
-Entail = Callable[[Sequence[tuple[str, str]]], Awaitable[list[tuple[float, float]]]]
+Entail = Callable[[str, str], Awaitable[tuple[float, float]]]
+"""The chances that a premise entails a hypothesis, and that it contradicts it."""
 
 _WINDOW = 600
-_ASKING = re.compile(
-    r"^(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|had) "
-    r"|请问|是否|[吗么]?[?？]\s*$|(.)[不没](?=\1)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
-class Hypothesis:
-    """A claim as the model should read it. `own_terms` must be found in the passages."""
+class Reading:
+    """What is known of one claim. `head` is None where words cannot be compared."""
 
-    text: str
-    own_terms: frozenset[str]
-    denied: bool = False
+    head: str | None
+    signals: dict[str, float]
+    entailed: float
+    contradicted: float
+    passage: str
+    index: int
 
+    def chance(self, heads: Heads) -> float:
+        weighed = probability(heads[self.head], self.signals) if self.head else self.entailed
+        return min(weighed, 1 - self.contradicted) if self.contradicted > 0.5 else weighed
 
-@dataclass(frozen=True)
-class Support:
-    probability: float
-    reason: str
-    passage: str | None = None
-    index: int | None = None
-
-
-def hypothesis(claim: str, replying_to: str | None = None) -> Hypothesis:
-    """A claim that is a whole reply, such as "1871" or "No", needs its question."""
-    if replying_to and (agrees := bare_yes_or_no(claim)) is not None:
-        statement = _ASKING.sub("", replying_to)
-        return Hypothesis(statement, frozenset(terms(statement)), denied=not agrees)
-    if replying_to and is_fragment(claim):
-        return Hypothesis(f"{replying_to.rstrip('?？ ')[-300:]}? {claim}", frozenset(terms(claim)))
-    return Hypothesis(claim, frozenset(terms(claim)))
+    @property
+    def reason(self) -> str:
+        found = f", {self.signals['words_found']:.0%} of its words found" if self.head else ""
+        return f"entailment {self.entailed:.2f}, contradiction {self.contradicted:.2f}{found}"
 
 
-async def supports(
-    entail: Entail, hypotheses: Sequence[Hypothesis], passages: Sequence[str]
-) -> list[Support]:
-    index = PassageIndex(passages)
-    chinese = [is_chinese(passage) for passage in passages]
-    premises = [_premises(each, index, passages, chinese) for each in hypotheses]
-    pairs = [(p.text, h.text) for h, some in zip(hypotheses, premises, strict=True) for p in some]
-    readings = iter(await entail(pairs))
-    nothing = Support(0.0, "the passages hold no text")
-    return [
-        max(
-            (_weigh(each, premise, *next(readings)) for premise in some),
-            key=lambda support: support.probability,
-            default=nothing,
+class Reader:
+    """Reads claims against one set of passages."""
+
+    def __init__(self, entail: Entail, passages: Sequence[str], question: str | None) -> None:
+        self._entail, self._passages, self.index = entail, passages, PassageIndex(passages)
+        self._chinese = [is_chinese(passage) for passage in passages]
+        self._asked = frozenset(terms(question or ""))
+
+    async def read(self, claim: Hypothesis, heads: Heads) -> Reading | None:
+        """The most favourable reading, or None if the passages hold no text."""
+        language = is_chinese(claim.text)
+        # Words cannot point to evidence in another language, so the model reads all of that.
+        work = [
+            self._read_foreign(claim, window, number)
+            for number, passage in enumerate(self._passages)
+            if self._chinese[number] != language
+            for window in windows(passage, _WINDOW)
+        ]
+        if language in self._chinese and self.index.sentences:
+            work.append(self._read_covering(claim))
+        return max(await asyncio.gather(*work), key=lambda each: each.chance(heads), default=None)
+
+    async def _read_foreign(self, claim: Hypothesis, window: str, number: int) -> Reading:
+        return Reading(None, {}, *await self._judged(window, claim), window, number)
+
+    async def _read_covering(self, claim: Hypothesis) -> Reading:
+        chosen = self.index.cover(terms(claim.text)) or [0]
+        premise, closest = self.index.quote(chosen), self.index.quote(chosen[:1])
+        entailed, contradicted = await self._judged(premise, claim)
+        head = "fragment" if claim.fragment else "chinese" if is_chinese(claim.text) else "english"
+        signals = self._signals(claim, entailed, contradicted)
+        reading = Reading(
+            head, signals, entailed, contradicted, premise, self.index.sentences[chosen[0]].passage
         )
-        for each, some in zip(hypotheses, premises, strict=True)
-    ]
+        if contradicted > 0.5 and closest != premise:
+            # Sentences from different places often seem to clash with a claim. One alone must too.
+            _, alone = await self._judged(closest, claim)
+            return replace(reading, contradicted=min(contradicted, alone))
+        return reading
 
+    async def _judged(self, premise: str, claim: Hypothesis) -> tuple[float, float]:
+        found = (
+            (1.0, 0.0)
+            if same_text(premise, claim.text)
+            else await self._entail(premise, claim.text)
+        )
+        return (found[1], found[0]) if claim.denied else found
 
-@dataclass(frozen=True)
-class _Premise:
-    text: str
-    passage: int
-    coverage: float | None
-    """None where words cannot be compared."""
-
-
-def _premises(
-    claim: Hypothesis, index: PassageIndex, passages: Sequence[str], chinese: Sequence[bool]
-) -> list[_Premise]:
-    premises = []
-    chosen = index.cover(terms(claim.text)) or ([0] if index.sentences else [])
-    language = is_chinese(claim.text)
-    if chosen and language in chinese:
-        found = sum(term in index for term in claim.own_terms)
-        coverage = found / len(claim.own_terms) if claim.own_terms else None
-        premises.append(_Premise(index.quote(chosen), index.sentences[chosen[0]].passage, coverage))
-    # Words cannot point to evidence in another language, so the model reads all of that.
-    premises += [
-        _Premise(window, number, None)
-        for number, passage in enumerate(passages)
-        if chinese[number] != language
-        for window in windows(passage, _WINDOW)
-    ]
-    return premises
-
-
-def _weigh(claim: Hypothesis, premise: _Premise, entailed: float, contradicted: float) -> Support:
-    if claim.denied:
-        entailed, contradicted = contradicted, entailed
-    reason = f"entailment {entailed:.2f}, contradiction {contradicted:.2f}"
-    if premise.coverage is None:
-        return Support(entailed, reason, premise.text, premise.passage)
-    # Shared words are blind to negation and swapped roles, so a contradiction overrules them.
-    probability = (entailed + premise.coverage) / 2 * (1 - contradicted)
-    reason += f", {premise.coverage:.0%} of its words found"
-    return Support(probability, reason, premise.text, premise.passage)
+    def _signals(self, claim: Hypothesis, entailed: float, contradicted: float) -> dict[str, float]:
+        ordered = terms(claim.own)
+        own, pairs = set(ordered), list(pairwise(ordered))
+        missing = {term for term in own if term not in self.index}
+        new, count = missing - self._asked, max(len(own), 1)
+        found = 1 - len(missing) / count if own else entailed
+        together = self.index.most_in_one_sentence(own) / count if own else 1
+        return {
+            "entailment": log_odds(entailed),
+            "entailment_if_close": log_odds(entailed) * together,
+            "contradiction_if_close": contradicted * together**2,
+            "words_found": found,
+            "words_found_or_asked": 1 - len(new) / count if own else entailed,
+            "word_pairs_found": sum(map(self.index.has_pair, pairs)) / len(pairs)
+            if pairs
+            else found,
+            "new_words": math.log1p(len(new)),
+            "new_number": float(any(term[0].isdigit() for term in new)),
+            "new_name": float(not new.isdisjoint(names(claim.own))),
+        }

@@ -1,0 +1,308 @@
+"""How well a judge agrees with people, beside length and word overlap: accuracy.py LABELLED_FOLDER.
+
+The local judge's heads are fitted anew for each of five folds, so no row is scored by a head that
+saw its group. Intervals are 95%, from resampling the groups.
+"""
+
+import argparse
+import asyncio
+import random
+from collections import defaultdict
+
+import numpy as np
+from scipy.stats import pearsonr, spearmanr
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from common import print_table
+from fit import fit_heads, gather_bags, is_marked, swapped_answers
+from labelled import FOLDS, Memory, fold_of, read_set, sample_of
+from rageval import evaluate
+from rageval.cli import flags
+from rageval.text.words import length, terms
+
+
+def overlap(text, others):
+    own = set(terms(text))
+    return len(own.intersection(terms(" ".join(others)))) / max(len(own), 1)
+
+
+def word_f1(answer, truth):
+    precision, recall = overlap(answer, [truth]), overlap(truth, [answer])
+    return 2 * precision * recall / (precision + recall or 1)
+
+
+def soft(score):
+    """A row with no number counts as flagging nothing."""
+    return next(each for each in (score.soft, score.value, 1) if each is not None)
+
+
+def hard(score):
+    return 1 if score.value is None else score.value
+
+
+def flagged_or_not(truth, scores):
+    return balanced_accuracy_score(truth, np.array(scores) == 1)
+
+
+def by_votes(votes, differences):
+    pairs = [(v, d) for some, d in zip(votes, differences, strict=True) for v in some]
+    return pearsonr(*zip(*pairs, strict=True))[0]
+
+
+class Table:
+    def __init__(self, arguments):
+        self.arguments, self.rows, self.missing = arguments, [], 0
+        self.judges = [flags.judge(arguments)] * FOLDS
+        self.is_local = not (arguments.llm or arguments.escalate_to)
+        if self.is_local:
+            memory = Memory(arguments.memory)
+            models = {
+                "nli_model": arguments.nli_model,
+                "relevance_model": arguments.relevance_model,
+            }
+            bags = asyncio.run(gather_bags(arguments.folder, memory))
+            self.judges = [memory.judge(fit_heads(bags, fold), **models) for fold in range(FOLDS)]
+
+    def read(self, name, rows=None):
+        rows = list(rows or read_set(self.arguments.folder, name))
+        return random.Random(0).sample(rows, min(self.arguments.limit or len(rows), len(rows)))
+
+    def score(self, rows, metric, answer="answer"):
+        found = {}
+        for fold, judge in enumerate(self.judges):
+            places = [at for at, row in enumerate(rows) if fold_of(row) == fold]
+            samples = [sample_of(rows[at], answer) for at in places]
+            if samples:
+                result = evaluate(samples, [metric], judge, flags.embeddings(self.arguments))
+                found |= dict(zip(places, (row.scores[metric] for row in result.rows), strict=True))
+        self.missing += sum(score.value is None for score in found.values())
+        return [found[at] for at in range(len(rows))]
+
+    def add(self, name, measure, rows, statistic, truth, ours, *baselines):
+        groups = defaultdict(list)
+        for at, row in enumerate(rows):
+            groups[row["group"]].append(at)
+        draws, resampled = random.Random(0), []
+        for _ in range(500):
+            places = [
+                at for group in draws.choices(list(groups.values()), k=len(groups)) for at in group
+            ]
+            resampled.append(statistic([truth[at] for at in places], [ours[at] for at in places]))
+        low, high = np.nanquantile(resampled, [0.025, 0.975])
+        judged = f"{statistic(truth, ours):.3f} [{low:.2f}, {high:.2f}]"
+        others = [f"{statistic(truth, each):.3f}" for each in baselines] or ["", ""]
+        self.rows.append([f"{name} ({len(rows)})", measure, judged, *others])
+
+
+def faithfulness_baselines(rows):
+    return [-length(r["answer"]) for r in rows], [overlap(r["answer"], r["contexts"]) for r in rows]
+
+
+def faithfulness(table, name):
+    rows = table.read(name)
+    scores, truth = table.score(rows, "faithfulness"), [row["faithful"] for row in rows]
+    baselines = faithfulness_baselines(rows)
+    table.add(
+        name,
+        "AUROC of `faithfulness_soft`",
+        rows,
+        roc_auc_score,
+        truth,
+        list(map(soft, scores)),
+        *baselines,
+    )
+    table.add(
+        name,
+        "Balanced accuracy of `faithfulness` < 1",
+        rows,
+        flagged_or_not,
+        truth,
+        list(map(hard, scores)),
+    )
+    return rows, scores
+
+
+def conversations(table):
+    def spearman(truth, scores):
+        return spearmanr(truth, scores)[0]
+
+    rows = table.read("mtrag_human")
+    truth, scores = [r["human_faithfulness"] for r in rows], table.score(rows, "faithfulness")
+    stored = [row["machine_scores"]["ragas_faithfulness"] for row in rows]
+    table.add(
+        "mtrag_human",
+        "Spearman of `faithfulness`",
+        rows,
+        spearman,
+        truth,
+        list(map(hard, scores)),
+        *faithfulness_baselines(rows),
+    )
+    table.add(
+        "mtrag_human",
+        "Spearman of `faithfulness_soft`",
+        rows,
+        spearman,
+        truth,
+        list(map(soft, scores)),
+    )
+    table.add(
+        "mtrag_human",
+        "Spearman of the stored LLM-judged Ragas scores",
+        rows,
+        spearman,
+        truth,
+        stored,
+    )
+
+
+def minimal_pairs(table):
+    def accuracy(truth, scores):
+        return np.mean((np.array(scores) == 1) == truth)
+
+    rows = table.read("minimal_pairs")
+    truth, scores = (
+        [row["faithful"] for row in rows],
+        list(map(hard, table.score(rows, "faithfulness"))),
+    )
+    table.add("minimal pairs", "Accuracy", rows, accuracy, truth, scores)
+
+
+def correctness(table):
+    rows, sides = table.read("ragchecker_pairs"), ("answer", "answer_b")
+    both = zip(*(table.score(rows, "factual_correctness", side) for side in sides), strict=True)
+    longer = [length(row["answer_b"]) - length(row["answer"]) for row in rows]
+    closer = [
+        word_f1(r["answer_b"], r["ground_truth"]) - word_f1(r["answer"], r["ground_truth"])
+        for r in rows
+    ]
+    votes, gains = (
+        [row["human_overall_preference"] for row in rows],
+        [soft(b) - soft(a) for a, b in both],
+    )
+    table.add(
+        "ragchecker_pairs",
+        "Pearson of `factual_correctness_soft`",
+        rows,
+        by_votes,
+        votes,
+        gains,
+        longer,
+        closer,
+    )
+
+    rows = table.read("evouna_nq")
+    recalled = [
+        max(overlap(each, [r["answer"]]) for each in r["ground_truth"].split("/")) for r in rows
+    ]
+    truth, scores = (
+        [row["correct"] for row in rows],
+        list(map(soft, table.score(rows, "answer_completeness"))),
+    )
+    lengths = [length(row["answer"]) for row in rows]
+    table.add(
+        "evouna_nq",
+        "AUROC of `answer_completeness_soft`",
+        rows,
+        roc_auc_score,
+        truth,
+        scores,
+        lengths,
+        recalled,
+    )
+
+
+def relevance(table):
+    for name in ("nomiracl_en", "nomiracl_zh"):
+        rows = table.read(name)
+        best = [
+            max(
+                (e.verdict if e.probability is None else e.probability for e in score.evidence),
+                default=0,
+            )
+            for score in table.score(rows, "context_precision")
+        ]
+        longest = [max(map(length, row["contexts"])) for row in rows]
+        closest = [
+            max(overlap(row["question"], [each]) for each in row["contexts"]) for row in rows
+        ]
+        truth = [row["any_context_relevant"] for row in rows]
+        table.add(
+            name,
+            "AUROC of the most useful passage",
+            rows,
+            roc_auc_score,
+            truth,
+            best,
+            longest,
+            closest,
+        )
+    rows = table.read("", swapped_answers(table.arguments.folder))
+    truth, scores = (
+        [row["relevant"] for row in rows],
+        list(map(hard, table.score(rows, "answer_relevancy"))),
+    )
+    baselines = (
+        [length(r["answer"]) for r in rows],
+        [overlap(r["question"], [r["answer"]]) for r in rows],
+    )
+    table.add(
+        "swapped answers",
+        "AUROC of `answer_relevancy`",
+        rows,
+        roc_auc_score,
+        truth,
+        scores,
+        *baselines,
+    )
+
+
+def spans_and_escalation(rows, scores):
+    both = ours = theirs = 0
+    for row, score in zip(rows, scores, strict=True):
+        marked = {at for e in score.evidence if e.verdict is False for at in range(*e.span)}
+        truly = {at for span in row["unsupported_spans"] for at in range(*span)}
+        both, ours, theirs = both + len(marked & truly), ours + len(marked), theirs + len(truly)
+    print(
+        f"Characters marked on ragtruth_qa: precision {both / max(ours, 1):.2f}, recall {both / theirs:.2f}\n"
+    )
+    claims = [
+        (e.probability, e.verdict == is_marked(e.span, row["unsupported_spans"]))
+        for row, score in zip(rows, scores, strict=True)
+        for e in score.evidence
+        if e.probability is not None
+    ]
+    if claims:
+        chances, wrong = np.array(claims).T
+        print(f"{wrong.mean():.1%} of {len(claims)} verdicts differ from the labels.\n")
+        bands = {
+            (low, 1 - low): (low <= chances) & (chances <= 1 - low) for low in (0.4, 0.3, 0.2, 0.1)
+        }
+        print_table(
+            ["`uncertain`", "Claims escalated", "Errors among them, of all errors"],
+            (
+                [f"({a:g}, {b:g})", f"{sent.mean():.0%}", f"{wrong[sent].sum() / wrong.sum():.0%}"]
+                for (a, b), sent in bands.items()
+            ),
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--limit", type=int, help="the most rows to take from each set")
+    parser.add_argument("--memory", help="a file in which to keep the local models' outputs")
+    parser.add_argument(
+        "--unfitted", action="store_true", help="add two sets that no head has seen"
+    )
+    flags.add_models(parser)
+    table = Table(parser.parse_args())
+    ragtruth = faithfulness(table, "ragtruth_qa")
+    faithfulness(table, "citecheck_zh")
+    for part in (conversations, minimal_pairs, correctness, relevance):
+        part(table)
+    for name in ("ragtruth_summary", "expertqa_claims") if table.arguments.unfitted else ():
+        faithfulness(table, name)
+    print_table(["Set (rows)", "Measure", "Judge", "Length", "Word overlap"], table.rows)
+    print(f"{table.missing} scores were unscored or failed, and counted as 1.")
+    spans_and_escalation(*ragtruth)

@@ -1,0 +1,121 @@
+"""A cheap judge first, and a strong one for what it leaves in doubt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from rageval.errors import InputError
+from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, Task
+from rageval.judges.choosing import choose_judge
+from rageval.score import Evidence
+from rageval.text.claims import Claim
+
+
+class Cascade(Judge):
+    """`first` (by default the local judge) splits and judges; `then` decides the doubtful verdicts.
+
+    A verdict is doubtful if its probability lies within `uncertain`, or, from a judge that gives
+    none, if it is negative. With `below`, all of a sample's claims go on instead, when the share
+    that `first` finds supported is under that. Answer relevancy stays with `first`.
+    """
+
+    def __init__(
+        self,
+        then: Any,
+        first: Any = None,
+        *,
+        uncertain: tuple[float, float] = (0.2, 0.8),
+        below: float | None = None,
+    ) -> None:
+        if not (0 <= uncertain[0] <= uncertain[1] <= 1 and 0 <= (below or 0) <= 1):
+            raise InputError(
+                "uncertain must be (low, high) within [0, 1], and below within it too."
+            )
+        self._first, self._then = choose_judge(first), choose_judge(then)
+        self._uncertain, self._below = uncertain, below
+        self.name = f"{self._first.name}, then {self._then.name}"
+        self.relevancy_needs_embeddings = self._first.relevancy_needs_embeddings
+
+    @property
+    def parts(self) -> Sequence[Judge]:
+        return [*self._first.parts, *self._then.parts]
+
+    def settings(self) -> dict[str, Any]:
+        stages = {"first": self._first.settings(), "then": self._then.settings()}
+        return {"name": self.name, **stages, "uncertain": self._uncertain, "below": self._below}
+
+    def prepare(self, task: Task) -> None:
+        self._first.prepare(task)
+        self._then.prepare(task)
+
+    async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
+        return await self._first.split(inquiry, text)
+
+    async def verify(
+        self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
+    ) -> list[Evidence]:
+        verdicts = await self._first.verify(inquiry, claims, passages)
+        return await self._reviewed(inquiry, verdicts, passages)
+
+    async def compare(
+        self, inquiry: Inquiry, claims: Sequence[Claim], reply: str
+    ) -> list[Evidence]:
+        return await self._reviewed(
+            inquiry, await self._first.compare(inquiry, claims, reply), [reply]
+        )
+
+    async def check(self, inquiry: Inquiry, text: str, passages: Sequence[str]) -> list[Evidence]:
+        return await self._reviewed(
+            inquiry, await self._first.check(inquiry, text, passages), passages
+        )
+
+    async def recall(
+        self, inquiry: Inquiry, ground_truth: str, passages: Sequence[str]
+    ) -> list[Evidence]:
+        verdicts = await self._first.recall(inquiry, ground_truth, passages)
+        return await self._reviewed(inquiry, verdicts, passages)
+
+    async def usefulness(
+        self, inquiry: Inquiry, ground_truth: str | None, passages: Sequence[str]
+    ) -> list[Evidence]:
+        verdicts = await self._first.usefulness(inquiry, ground_truth, passages)
+        if not (places := self._doubtful(verdicts)):
+            return verdicts
+        again = await self._then.usefulness(inquiry, ground_truth, [passages[at] for at in places])
+        ranked = [replace(each, context_index=at) for at, each in zip(places, again, strict=True)]
+        return _overruled(verdicts, places, ranked)
+
+    async def relevancy(
+        self, inquiry: Inquiry, answer: str, strictness: int, embedder: Callable[[], Embedder]
+    ) -> Relevancy:
+        return await self._first.relevancy(inquiry, answer, strictness, embedder)
+
+    async def _reviewed(
+        self, inquiry: Inquiry, verdicts: list[Evidence], passages: Sequence[str]
+    ) -> list[Evidence]:
+        if not (places := self._doubtful(verdicts)):
+            return verdicts
+        claims = [Claim(verdicts[at].text, verdicts[at].span or (0, 0)) for at in places]
+        whole = " ".join(each.text for each in verdicts)
+        return _overruled(
+            verdicts, places, await self._then.review(inquiry, claims, passages, whole)
+        )
+
+    def _doubtful(self, verdicts: Sequence[Evidence]) -> list[int]:
+        if self._below is not None:
+            low = verdicts and fmean(bool(each.verdict) for each in verdicts) < self._below
+            return list(range(len(verdicts))) if low else []
+        least, most = self._uncertain
+        return [
+            at
+            for at, each in enumerate(verdicts)
+            if (not each.verdict if each.probability is None else least <= each.probability <= most)
+        ]
+
+
+def _overruled(
+    verdicts: list[Evidence], places: list[int], again: list[Evidence]
+) -> list[Evidence]:
+    decided = dict(zip(places, again, strict=True))
+    return [decided.get(at, each) for at, each in enumerate(verdicts)]
