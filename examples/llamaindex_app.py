@@ -30,12 +30,13 @@ llm = ScriptedLLM()
 index = SimpleKeywordTableIndex.from_documents([Document(text=page) for page in PAGES], llm=llm)
 engine = index.as_query_engine(llm=llm, retriever_mode="simple")
 
-evaluator = FaithfulnessEvaluator()
-with instrument(metrics=[context_precision]) as scorer:
-    for question in SCRIPT:
-        result = evaluator.evaluate_response(query=question, response=engine.query(question))
-        print(f"{question}\n{result.response}")
-        print(f"faithfulness {result.score:.3f}, passing: {result.passing}\n{result.feedback}\n")
+if __name__ == "__main__":
+    evaluator = FaithfulnessEvaluator()
+    with instrument(metrics=[context_precision]) as scorer:
+        for question in SCRIPT:
+            result = evaluator.evaluate_response(query=question, response=engine.query(question))
+            print(f"{question}\n{result.response}")
+            print(f"faithfulness {result.score:.3f}, passing: {result.passing}\n{result.feedback}\n")
 
-for row in scorer.results:
-    print(f"context_precision {row.scores['context_precision']} for: {row.sample.question}")
+    for row in scorer.results:
+        print(f"context_precision {row.scores['context_precision']} for: {row.sample.question}")

@@ -1,5 +1,10 @@
 """Does a RAG system answer from what it retrieved, and did it retrieve what it needed?"""
 
+from rageval.decisions.calibration import calibrate
+from rageval.decisions.comparison import compare
+from rageval.decisions.gates import assert_passes, gate
+from rageval.decisions.labels import rows_to_label
+from rageval.report import write_report
 from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
 from rageval.evaluation import aevaluate, estimate, evaluate
 from rageval.runs.result import Result, load_run
@@ -23,5 +28,5 @@ __all__ = [
     "aevaluate",
     "estimate",
     "evaluate",
-    "load_run",
+    "load_run", "calibrate", "compare", "assert_passes", "gate", "rows_to_label", "write_report",
 ]

@@ -1,5 +1,6 @@
 """One batch run, from checked data to a result, with or without a run file."""
 
+import asyncio
 import contextlib
 import logging
 import os
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rageval.cluster import Cluster
 from rageval.datasets.dataset import Dataset
 from rageval.engine.engine import Assignment, Engine, Options, assign
 from rageval.errors import InputError, RunStoppedError
@@ -74,6 +76,7 @@ class Batch:
     out: str | os.PathLike[str] | None = None
     overwrite: bool = False
     show_progress: bool | None = None
+    cluster: Cluster | None = None
 
     async def run(self) -> Result:
         engine = Engine(self.assignments, self.options)
@@ -85,7 +88,7 @@ class Batch:
         )
         if self.out is None:
             rows: dict[int, Row] = {}
-            await engine.prepare()
+            await self._prepare(engine)
             stop = await self._score(engine, rows.__setitem__)
             result = Result([rows[at] for at in sorted(rows)], header, engine.gateway.usage)
         else:
@@ -97,18 +100,21 @@ class Batch:
             raise stop
         return result
 
+    async def _prepare(self, engine: Engine) -> None:
+        await (in_thread(self.cluster.connect) if self.cluster else engine.prepare())
+
     async def _score_into(
         self, path: Path, engine: Engine, header: dict[str, Any]
     ) -> RunStoppedError | None:
         if not path.exists():
-            await engine.prepare()  # first, so that a bad setting leaves no file behind
+            await self._prepare(engine)  # first, so that a bad setting leaves no file behind
         with contextlib.closing(RunWriter(path)) as writer, writer.locked(wait=False):
             stored = None
             if not (writer.is_empty or self.overwrite):
                 stored = await in_thread(resumable, path, header, self.data)
                 if len(stored) == self.data.count and not stored.failed:
                     return None
-            await engine.prepare()
+            await self._prepare(engine)
             if stored is None:
                 writer.start(header)
             writer.mend_tail()
@@ -145,7 +151,13 @@ class Batch:
                 bar.update()
 
             try:
-                await engine.run(todo, finished)
+                if self.cluster:
+                    await in_thread(self.cluster.run, engine, todo, self.data.count, finished)
+                else:
+                    await engine.run(todo, finished)
             except RunStoppedError as error:
                 return error
+            except asyncio.CancelledError:
+                engine.gateway.stop("interrupted")  # the thread that waits for Ray sees this
+                raise
         return None

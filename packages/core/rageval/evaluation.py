@@ -6,7 +6,9 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from rageval.batch import Batch, plan
+from rageval.cluster import Cluster
 from rageval.datasets.dataset import Dataset, sources_of
+from rageval.datasets.tables import is_ray_dataset
 from rageval.engine.engine import Options
 from rageval.engine.estimating import estimated_usage
 from rageval.judges.calls.usage import Budget, Usage
@@ -36,6 +38,9 @@ async def aevaluate(
     max_tokens: int | None = None,
     max_cost: float | None = None,
     show_progress: bool | None = None,
+    encoding: str | None = None,
+    ray_address: str | None = None,
+    ray_workers: int | None = None,
 ) -> Result:
     """Score every sample of a data set.
 
@@ -57,6 +62,9 @@ async def aevaluate(
         max_tokens: Stop before using more tokens than this.
         max_cost: Stop before spending more US dollars than this.
         show_progress: By default a bar is shown if stderr is a terminal.
+        encoding: That of a text file, if it is not UTF-8.
+        ray_address: A Ray cluster to score on. A Ray Dataset is scored on its own cluster.
+        ray_workers: The number of Ray actors. By default one for every four CPUs.
 
     Raises:
         InputError: The data or a setting cannot be used. No judge has been called.
@@ -66,9 +74,11 @@ async def aevaluate(
         max_workers = batch_size = 1
     budget = Budget(max_tokens, max_cost)
     options = Options(max_workers, batch_size, raise_exceptions, cache, repeats, budget)
-    data = await in_thread(lambda: Dataset(sources_of(dataset), column_map))
+    on_ray = ray_address or ray_workers or is_ray_dataset(dataset)
+    cluster = Cluster(ray_address, ray_workers) if on_ray else None
+    data = await in_thread(lambda: Dataset(sources_of(dataset, encoding=encoding), column_map))
     assignments = plan(data, metrics, llm, embeddings)
-    return await Batch(data, assignments, options, out, overwrite, show_progress).run()
+    return await Batch(data, assignments, options, out, overwrite, show_progress, cluster).run()
 
 
 def estimate(
@@ -80,9 +90,10 @@ def estimate(
     column_map: Mapping[str, str] | None = None,
     cache: bool = True,
     repeats: int = 1,
+    encoding: str | None = None,
 ) -> Usage:
     """About how many requests, tokens and dollars `evaluate` would use. It sends nothing."""
-    data = Dataset(sources_of(dataset), column_map)
+    data = Dataset(sources_of(dataset, encoding=encoding), column_map)
     options = Options(cache=cache, repeats=repeats)
     return run_sync(estimated_usage(plan(data, metrics, llm, embeddings), options, data))
 

@@ -66,12 +66,22 @@ class Sample:
 
     def has(self, name: str) -> bool:
         """Whether the field holds something to judge. An empty list of contexts does."""
+        if name == "context_ids":
+            return self.retrieved_ids is not None
         value = getattr(self, name) if name in FIELDS else self.metadata.get(name)
         return bool(value.strip()) if isinstance(value, str) else value is not None
 
     @property
     def context_ids(self) -> tuple[str | None, ...]:
         return tuple(getattr(context, "id", None) for context in self.contexts or ())
+
+    @property
+    def retrieved_ids(self) -> Sequence[str] | None:
+        """The id at every rank, from the contexts or, if their text was not kept, the metadata."""
+        if not self.contexts and "context_ids" in self.metadata:
+            return [str(each) for each in self.metadata["context_ids"]]
+        known = [each for each in self.context_ids if each is not None]
+        return known if self.contexts is not None and len(known) == len(self.contexts) else None
 
     def to_dict(self) -> dict[str, Any]:
         """The four main fields, and whichever others are set, as plain JSON values."""

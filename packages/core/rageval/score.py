@@ -35,6 +35,7 @@ class Evidence:
     def __str__(self) -> str:
         word = "useful" if self.about == "contexts" else "supported"
         word = "answered" if self.about == "answer" and self.against == "question" else word
+        word = "met" if self.about == "answer" and not (self.against or self.span) else word
         label = {True: f"{word.capitalize()}: ", False: f"Not {word}: ", None: ""}[self.verdict]
         return f"{label}{self.text}" + (f" ({self.reason})" if self.reason else "")
 

@@ -29,9 +29,52 @@ def mean_interval(values: Sequence[float], confidence: float = 0.95) -> Estimate
     squares = sum((value - mean) ** 2 for value in values)
     dispersion = min((squares / most + 1) / count, 1) if most > 1e-12 else 1
     critical = student_t(confidence, count - 1) if dispersion < 1 else _normal(confidence)
-    weight = critical**2 * dispersion / count
+    return _wilson(mean, critical**2 * dispersion / count, count)
+
+
+def difference_interval(differences: Sequence[float], confidence: float = 0.95) -> Estimate:
+    """The mean of paired differences, with the shifts that a sign-flip test would not reject.
+
+    Most pairs do not change at all, so one imagined change, as large as the largest, keeps a few
+    quiet pairs from claiming certainty.
+    """
+    count, mean, z = len(differences), fmean(differences), _normal(confidence)
+    if count <= z**2:
+        return Estimate(mean, -1, 1, count)
+    largest = max(map(abs, differences))
+    squares = sum((each - mean) ** 2 for each in differences)
+    imagined = largest if largest > 1e-9 else 1
+    half = z * math.sqrt((squares + imagined**2) / count / (count - z**2))
+    return Estimate(mean, max(mean - half, -1), min(mean + half, 1), count)
+
+
+def corrected_mean(
+    labels: Sequence[float], scores: Sequence[float], mean_score: float, total: int
+) -> Estimate:
+    """The labels' mean over all rows, by prediction-powered inference with a tuned weight (PPI++).
+
+    `scores` are the judge's for the labelled rows, and `mean_score` its mean over all `total`. The
+    worse the judge, the less it weighs, down to the labels' own mean.
+    """
+    count, label_mean, score_mean = len(labels), fmean(labels), fmean(scores)
+    pairs = [(y - label_mean, x - score_mean) for y, x in zip(labels, scores, strict=True)]
+    spread = sum(x * x for _, x in pairs)
+    weight = max(sum(y * x for y, x in pairs) / spread, 0) if spread > 1e-12 else 0
+    if not weight or count == total:
+        return mean_interval(labels)._replace(n=total)
+    shift = mean_score - score_mean
+    mean = min(max(label_mean + weight * shift, 0), 1)
+    variance = sum(y * y for y, _ in pairs) / (count - 1)
+    # One imagined error, because a few labels often show none.
+    errors = sum((y - weight * x) ** 2 for y, x in pairs) + max(abs(y) for y, _ in pairs) ** 2
+    squared = errors / (count - 2) * (1 / count - 1 / total + shift**2 / spread) + variance / total
+    most = max(mean * (1 - mean), label_mean * (1 - label_mean) / 2)
+    return _wilson(mean, student_t(0.95, count - 2) ** 2 * squared / most, total)
+
+
+def _wilson(mean: float, weight: float, count: int) -> Estimate:
     centre = (mean + weight / 2) / (1 + weight)
-    half = math.sqrt(weight * most + weight**2 / 4) / (1 + weight)
+    half = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
     return Estimate(mean, max(min(centre - half, mean), 0), min(max(centre + half, mean), 1), count)
 
 

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Sequence
 
 from rageval import __version__
-from rageval.cli import cache, export, samples, score, serve
+from rageval.cli import cache, calibrate, compare, export, generate, report, samples, score, serve, show
 from rageval.errors import RagEvalError, RunStoppedError
 from rageval.runs.marking import printable
 
-_COMMANDS = (score, samples, export, serve, cache)
+_COMMANDS = (score, samples, show, export, compare, report, calibrate, generate, serve, cache)
 BAD_INPUT, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
 
 

@@ -15,4 +15,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    _WRITERS[arguments.format](load_run(arguments.run_file), sys.stdout)
+    _WRITERS[arguments.format](load_run(arguments.run_file).flat_rows, sys.stdout)

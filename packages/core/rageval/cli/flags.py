@@ -11,7 +11,7 @@ from rageval.errors import InputError
 from rageval.judges import Cascade, EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
 from rageval.judges.choosing import LOCAL_PREFIX
 from rageval.judges.local.judge import RELEVANCE_MODEL
-from rageval.metrics import Metric
+from rageval.metrics import Metric, Rubric
 from rageval.metrics.choosing import BY_NAME, choose_metrics
 
 
@@ -24,7 +24,12 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         metavar="OURS=YOURS",
         help="which of your columns holds a field, as in question=user_query; can be repeated",
     )
+    add_encoding(parser)
     add_extract(parser)
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", help="of text files that are not UTF-8, such as gbk")
 
 
 def add_extract(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +38,7 @@ def add_extract(parser: argparse.ArgumentParser) -> None:
 
 def data(arguments: argparse.Namespace) -> Dataset:
     column_map = dict(pair(each, "--column", "question=user_query") for each in arguments.column)
-    return Dataset(sources_of(arguments.files, function(arguments.extract)), column_map)
+    return Dataset(sources_of(arguments.files, function(arguments.extract), arguments.encoding), column_map)
 
 
 def add_metrics(parser: argparse.ArgumentParser) -> None:
@@ -41,12 +46,21 @@ def add_metrics(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metrics", metavar="A,B", help=f"from {names} (default: the first four, where possible)"
     )
+    parser.add_argument(
+        "--rubric",
+        action="append",
+        default=[],
+        metavar="NAME=CRITERION",
+        help="a metric in plain words, as in 'polite=The answer is polite'; needs --llm",
+    )
 
 
 def metrics(arguments: argparse.Namespace) -> list[Metric] | None:
-    if arguments.metrics is None:
+    if arguments.metrics is None and not arguments.rubric:
         return None
-    return choose_metrics(dict.fromkeys(filter(None, map(str.strip, arguments.metrics.split(",")))))
+    names = dict.fromkeys(filter(None, map(str.strip, (arguments.metrics or "").split(","))))
+    rubrics = (pair(each, "--rubric", "'polite=The answer is polite'") for each in arguments.rubric)
+    return choose_metrics([*names, *(Rubric(text, name=name) for name, text in rubrics)])
 
 
 def add_models(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,11 @@
 import argparse
 
 from rageval.batch import Batch, plan
-from rageval.cli import flags
+from rageval.cli import flags, gating
 from rageval.cli.summary import print_summary
+from rageval.cluster import Cluster
+from rageval.runs.result import no_such_column
+from rageval.sample import FIELDS
 from rageval.engine.engine import Options
 from rageval.engine.estimating import estimated_usage
 from rageval.errors import RunStoppedError
@@ -17,6 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_metrics(parser)
     parser.add_argument("--out", metavar="RUN", help="a run file to write, or to resume")
     parser.add_argument("--overwrite", action="store_true", help="replace --out, whatever it holds")
+    gating.add_arguments(parser)
+    add = parser.add_argument_group("scoring on Ray").add_argument
+    add("--ray-address", metavar="ADDRESS", help="a cluster: auto, HOST:PORT, or local to start one")
+    add("--ray-workers", type=int, metavar="N", help="default: one for every four CPUs")
     add = parser.add_argument_group("the bill").add_argument
     add("--dry-run", action="store_true", help="estimate tokens and cost, and send nothing")
     add("--max-tokens", type=int, metavar="N", help="stop before using more")
@@ -35,12 +42,18 @@ def run(arguments: argparse.Namespace) -> int:
     )
     data = flags.data(arguments)
     assignments = plan(data, metrics, flags.judge(arguments), flags.embeddings(arguments))
+    rules = gating.rules(arguments, {a.metric.name: a.metric.higher_is_better for a in assignments})
+    extra_columns = data.filled - {*FIELDS, "context_ids"}
+    if arguments.by and arguments.by not in extra_columns:
+        raise no_such_column(arguments.by, extra_columns)
     if arguments.dry_run:
         usage = run_sync(estimated_usage(assignments, options, data))
         print(f"{data.count:,} samples would use about {usage}. Nothing was sent.")
         return 0
+    on_ray = arguments.ray_address or arguments.ray_workers is not None
+    cluster = Cluster(arguments.ray_address, arguments.ray_workers) if on_ray else None
     batch = Batch(
-        data, assignments, options, arguments.out, arguments.overwrite, show_progress=True
+        data, assignments, options, arguments.out, arguments.overwrite, show_progress=True, cluster=cluster
     )
     try:
         result = run_sync(batch.run())
@@ -48,5 +61,4 @@ def run(arguments: argparse.Namespace) -> int:
         if error.result.rows:
             print_summary(error.result)
         raise
-    print_summary(result)
-    return 0
+    return gating.conclude(arguments, rules, result)

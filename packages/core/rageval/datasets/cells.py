@@ -10,10 +10,13 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from rageval.datasets.limits import MOST_CHARACTERS
 from rageval.errors import InputError
 from rageval.sample import Context, Turn
 
 _PRINTED_LIST = re.compile(r"""\s*(?:array\()?\[\s*(?:["'{\]]|[A-Za-z_.]+\(|$)""")
+_TABLE_ROW = re.compile(r"(?m)^\s*\||\|[ \t]*\r?$|\|\s*:?-{3}|-{3}:?\s*\||\|\|")
+_LOOSE_PIPE = re.compile(r"(?<=\S) \| (?=\S)")
 _TEXT_KEYS = ("page_content", "text", "content")
 _ID_KEYS = ("id", "id_", "node_id", "doc_id")
 _ROLES = {
@@ -65,6 +68,45 @@ def read_contexts(value: Any) -> list[Context]:
     return [_context(plain(each)) for each in value]
 
 
+def read_pipe_joined(cell: str) -> list[Any]:
+    """DeepEval's `retrieval_context`, which its CSV and JSON Lines files join with "|"."""
+    if _PRINTED_LIST.match(cell) or "|" not in cell:
+        return read_list(cell)
+    if (table := _TABLE_ROW.search(cell)) or _LOOSE_PIPE.search(cell):
+        raise InputError(
+            f"holds {'a Markdown table' if table else 'a | within its text'}, so '|' cannot be "
+            "told from the separator between contexts. Save the data as JSON, with a real list."
+        )
+    return cell.split("|")
+
+
+def read_ids(value: Any) -> list[str]:
+    """Document ids as text, from a list, a printed list, or a single id."""
+    if isinstance(value, str):
+        if numbers := re.fullmatch(r"\s*\[([\d,\s]*)\]\s*", value):
+            return numbers[1].replace(",", " ").split()
+        if value.lstrip().startswith("["):
+            value = read_list(re.sub(r"^\s*\[", "['', ", value))[1:]
+        elif re.search("[,;|]", value):
+            raise InputError(f"holds {value[:40]!r}, which may be one id or several. Write a list.")
+    several = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    return ["" if is_missing(each) else read_text(plain(each)) for each in several]
+
+
+def read_grades(value: Any) -> dict[str, float]:
+    """The relevant ids with their grades, from ids (each of grade 1) or a dict of id to grade."""
+    try:
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            value = ast.literal_eval(value)
+        if not isinstance(value, Mapping):
+            return dict.fromkeys(filter(None, read_ids(value)), 1)
+        return {str(key): float(grade) for key, grade in value.items() if float(grade or 0) > 0}
+    except InputError:
+        raise
+    except (ValueError, SyntaxError, TypeError):
+        raise InputError("holds neither a list of ids nor a dict of id to number.") from None
+
+
 def read_history(value: Any) -> list[Turn] | None:
     """The turns, or None if the value is not a conversation."""
     if isinstance(value, str) and _PRINTED_LIST.match(value):
@@ -90,6 +132,8 @@ def read_list(cell: str) -> list[Any]:
     """A list that was saved as JSON or printed by Python or numpy. Other text is one item."""
     if not _PRINTED_LIST.match(cell):
         return [cell] if cell.strip() else []
+    if len(cell) > 2 * MOST_CHARACTERS:
+        raise InputError(f"is past the limit of {MOST_CHARACTERS:,} characters.")
     try:
         return list(json.loads(cell, strict=False))
     except (ValueError, RecursionError):
@@ -97,7 +141,7 @@ def read_list(cell: str) -> list[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             value = _evaluated(ast.parse(" ".join(_with_commas(cell.strip())), mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, RecursionError, tokenize.TokenError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, tokenize.TokenError):
         value = None
     if not isinstance(value, list):
         fault = "cannot be read as one" if cell.rstrip().endswith("]") else "never closes"

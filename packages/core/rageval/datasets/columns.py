@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,8 @@ NAMES: dict[str, tuple[str, ...]] = {
     "answer": ("answer", "response", "actual_output"),
     "ground_truth": ("ground_truth", "reference", "expected_output", "ground_truths"),
     "id": ("id",),
-    "context_ids": ("context_ids", "retrieved_context_ids"),
+    "context_ids": ("context_ids", "retrieved_context_ids", "retrieved_ids"),
+    "reference_context_ids": ("reference_context_ids", "relevant_ids", "expected_ids"),
     "history": ("history", "chat_history"),
     "rewritten_question": ("rewritten_question",),
     "contexts_joined": ("contexts_joined",),
@@ -26,12 +27,15 @@ NAMES: dict[str, tuple[str, ...]] = {
 _FIELD_OF = {name: field for field, names in NAMES.items() for name in names}
 _READERS: dict[str, Callable[[Any], Any]] = {
     "contexts": cells.read_contexts,
-    "context_ids": cells.read_contexts,
+    "context_ids": cells.read_ids,
+    "reference_context_ids": cells.read_grades,
     "ground_truth": cells.read_texts,
     "history": cells.read_history,
     "id": lambda value: value if type(value) is int else cells.read_text(value) or None,
     "contexts_joined": lambda value: str(value).lower() == "true",
 }
+_LIST_READERS = {"ground_truths": cells.read_list, "retrieval_context": cells.read_pipe_joined}
+"""For headers whose text is a list in a form of its own."""
 
 ColumnMap = tuple[tuple[str, str], ...]
 
@@ -42,14 +46,15 @@ def checked_map(column_map: Mapping[str, str] | None) -> ColumnMap:
         if (field := _FIELD_OF.get(tidy(ours))) is None:
             raise InputError(
                 f"The column map has '{ours}' on its left, where one of our names belongs: "
-                "question, contexts, answer, ground_truth, id or history. Your column's name "
+                f"{', '.join(list(NAMES)[:8])}. Your column's name "
                 "goes on the right, as in {'question': 'user_query'}."
             )
         pairs.append((field, theirs))
     return tuple(pairs)
 
 
-def tidy(header: object) -> str:
+@lru_cache(maxsize=1024)
+def tidy(header: Hashable) -> str:
     """A header without differences of case, width or spacing."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(header)).strip().casefold())
 
@@ -82,11 +87,11 @@ def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:
     if ids and (contexts := values.get("contexts")) is not None:
         if len(ids) != len(contexts):
             raise InputError(f"there are {len(contexts)} contexts but {len(ids)} context ids.")
-        values["contexts"] = [
-            Context(c, i.text or None) for c, i in zip(contexts, ids, strict=True)
-        ]
-    elif ids:
-        rest["context_ids"] = [each.text for each in ids]
+        values["contexts"] = [Context(c, i or None) for c, i in zip(contexts, ids, strict=True)]
+    elif ids is not None and not values.get("contexts"):
+        rest["context_ids"] = ids
+    if (grades := values.pop("reference_context_ids", None)) is not None:
+        rest["reference_context_ids"] = list(grades) if set(grades.values()) <= {1} else grades
     nested = rest.pop("metadata") if isinstance(rest.get("metadata"), Mapping) else {}
     metadata = {str(k): v for k, v in {**nested, **rest}.items() if v is not None}
     return Sample(**{k: v for k, v in values.items() if v is not None}, metadata=metadata)
@@ -98,8 +103,8 @@ def _agreed(field: str, given: Mapping[Any, Any]) -> Any:
         if cell is None or (len(given) > 1 and cell == ""):
             continue
         try:
-            if tidy(header) == "ground_truths" and isinstance(cell, str):
-                cell = cells.read_list(cell)  # noqa: PLW2901
+            if isinstance(cell, str) and (as_list := _LIST_READERS.get(tidy(header))):
+                cell = as_list(cell)  # noqa: PLW2901
             read[header] = (_READERS.get(field) or cells.read_text)(cell)
         except InputError as error:
             raise InputError(f"the '{header}' cell {error}") from None

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rageval.datasets.columns import NAMES, checked_map, fields_of, to_sample
+from rageval.datasets.columns import NAMES, ColumnMap, checked_map, fields_of, to_sample
 from rageval.datasets.files import read_file
-from rageval.datasets.tables import rows_of
+from rageval.datasets.limits import within_limits
+from rageval.datasets.replay import Replay
+from rageval.datasets.tables import is_ray_dataset, rows_of
 from rageval.errors import InputError
 from rageval.sample import FIELDS, Sample
 from rageval.traces.assembler import Extract
@@ -18,27 +20,36 @@ from rageval.traces.formats import holds_traces
 
 _log = logging.getLogger("rageval")
 
-Rows = Callable[[], Iterable[tuple[str, Any]]]
+Rows = Callable[[ColumnMap], Iterable[tuple[str, Any]]]
 """Each row after the words that say where it is. It can be called more than once."""
 
 
-def sources_of(given: Any, extract: Extract | None = None) -> list[Rows]:
+def sources_of(
+    given: Any, extract: Extract | None = None, encoding: str | None = None
+) -> list[Rows]:
     """A table, or one path or several."""
     if isinstance(given, str | os.PathLike):
         given = [given]
-    table = list(given) if isinstance(given, Iterator) else given
-    if isinstance(table, list | tuple) and all(isinstance(x, str | os.PathLike) for x in table):
-        return _files([Path(each).expanduser() for each in table], extract)
+    table = Replay(given) if isinstance(given, Iterator) else given
+    if is_ray_dataset(table):
+        table = table.materialize()  # so that each pass sees the same rows in the same order
+        table.context.execution_options.preserve_order = True
+    listed = isinstance(table, list | tuple | Replay)
+    if listed and all(isinstance(each, str | os.PathLike) for each in table):
+        return _files([Path(each).expanduser() for each in table], extract, encoding)
     return [partial(_numbered, table)]
 
 
-def _numbered(table: Any) -> Iterator[tuple[str, Any]]:
+def _numbered(table: Any, column_map: ColumnMap) -> Iterator[tuple[str, Any]]:
     return ((f"Sample {number}", row) for number, row in enumerate(rows_of(table), 1))
 
 
-def _files(paths: list[Path], extract: Extract | None) -> list[Rows]:
+def _files(paths: list[Path], extract: Extract | None, encoding: str | None) -> list[Rows]:
+    for path in paths:
+        if path.is_fifo() or path.is_char_device():
+            raise InputError(f"{path} is a pipe, and data is read twice. Save it to a file.")
     traces = [path for path in paths if holds_traces(path)]
-    sources: list[Rows] = [partial(read_file, path) for path in paths if path not in traces]
+    sources: list[Rows] = [partial(read_file, p, encoding) for p in paths if p not in traces]
     if traces:  # read together, because one trace may be spread over several
         captured = read_traces(*traces, extract=extract)
         for skipped in captured.skipped:
@@ -62,7 +73,7 @@ class Dataset:
         self.count = 0
         for record, sample in self._read():
             self.count += 1
-            self.filled.update(name for name in (*FIELDS, *sample.metadata) if sample.has(name))
+            self.filled.update(filter(sample.has, (*FIELDS, "context_ids", *sample.metadata)))
             self.columns.update(dict.fromkeys(record))
         self._fields = fields_of(tuple(self.columns), self._map)
         for field, theirs in self._map:
@@ -88,18 +99,20 @@ class Dataset:
 
     def _read(self) -> Iterator[tuple[Iterable[Any], Sample]]:
         for source in self._sources:
-            for place, row in source():
-                if isinstance(row, Sample):
-                    yield [name for name in FIELDS if getattr(row, name) is not None], row
-                    continue
-                # Ragas's samples and DeepEval's test cases are pydantic models.
-                record = row.model_dump(exclude_none=True) if hasattr(row, "model_dump") else row
-                if not isinstance(record, Mapping):
-                    raise InputError(
-                        f"{place} is a {type(row).__name__}. Each sample must be an object with "
-                        "question, contexts and answer."
-                    )
+            for place, row in source(self._map):
                 try:
-                    yield record, to_sample(record, self._map)
+                    yield self._sample(row)
                 except InputError as error:
                     raise InputError(f"{place}: {error}") from None
+
+    def _sample(self, row: Any) -> tuple[Iterable[Any], Sample]:
+        if isinstance(row, Sample):
+            return [name for name in FIELDS if getattr(row, name) is not None], within_limits(row)
+        # Ragas's samples and DeepEval's test cases are pydantic models.
+        record = row.model_dump(exclude_none=True) if hasattr(row, "model_dump") else row
+        if not isinstance(record, Mapping):
+            raise InputError(
+                f"it is a {type(row).__name__}. Each sample must be an object with question, "
+                "contexts and answer."
+            )
+        return record, within_limits(to_sample(record, self._map))

@@ -11,6 +11,8 @@ from rageval.errors import InputError
 
 def rows_of(table: Any) -> Iterable[Any]:
     """Dicts or Samples from a DataFrame, Hugging Face data, a dict of columns, or an iterable."""
+    if is_ray_dataset(table):
+        return (dict(row) for row in table.iter_rows())
     if hasattr(table, "itertuples"):
         return _from_frame(table)
     if hasattr(table, "to_pylist") or hasattr(table, "to_dicts"):  # Arrow, Polars
@@ -23,6 +25,10 @@ def rows_of(table: Any) -> Iterable[Any]:
             "a Hugging Face Dataset, a dict of columns, or a list of dicts."
         )
     return table
+
+
+def is_ray_dataset(table: Any) -> bool:
+    return type(table).__module__.startswith("ray.data")
 
 
 def as_record(headers: Iterable[Any], values: Iterable[Any]) -> dict[Any, Any]:

@@ -1,14 +1,15 @@
 """What a metric sees: one sample, and the judgements that can be had about it."""
 
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy
 from rageval.sample import FIELDS, Field, Sample
 from rageval.score import Evidence
 from rageval.text.claims import Claim, is_refusal
-from rageval.text.passages import excerpt
+from rageval.text.entities import mentions
+from rageval.text.passages import closest_sentences, excerpt
 from rageval.text.words import length, same_text
 
 T = TypeVar("T")
@@ -54,10 +55,17 @@ class Case(Mapping[str, Any]):
             return []
         return await self._once(self._judge.split, self.answer)
 
-    async def answer_vs_contexts(self) -> list[Evidence]:
-        """A verdict on each claim of the answer: do the contexts support it?"""
-        verdicts = await self._verify(await self.answer_claims(), self._passages)
-        return self._labelled(verdicts, "answer", "contexts")
+    async def answer_vs_contexts(
+        self, ranks: Iterable[int] | None = None, claims: Sequence[Claim] | None = None
+    ) -> list[Evidence]:
+        """A verdict on each claim of the answer: do the contexts support it?
+
+        `ranks`, counted from 0, and `claims` narrow the question to some of each.
+        """
+        chosen = self._ranks if ranks is None else [at for at in ranks if self.contexts[at].strip()]
+        asked = await self.answer_claims() if claims is None else claims
+        verdicts = await self._verify(asked, [self.contexts[at] for at in chosen])
+        return self._labelled(verdicts, "answer", "contexts", chosen)
 
     async def answer_vs_ground_truth(self) -> list[Evidence]:
         claims = tuple(await self.answer_claims())
@@ -68,16 +76,18 @@ class Case(Mapping[str, Any]):
 
     async def ground_truth_vs_contexts(self) -> list[Evidence]:
         verdicts = await self._check_ground_truth(self._judge.recall, self._passages)
-        return self._labelled(verdicts, "ground_truth", "contexts")
+        return self._labelled(verdicts, "ground_truth", "contexts", self._ranks)
 
     async def ground_truth_vs_answer(self) -> list[Evidence]:
         said = [] if _plainly_declines(self.answer) else [self.answer]
         verdicts = await self._check_ground_truth(self._judge.check, said)
         return self._labelled(verdicts, "ground_truth", "answer")
 
-    async def context_usefulness(self) -> list[Evidence]:
-        """A verdict on each context, by rank: useful for the ground truth, else the question."""
-        truth = self.ground_truth if self.sample.has("ground_truth") else None
+    async def context_usefulness(
+        self, aim: Literal["ground_truth", "answer"] = "ground_truth"
+    ) -> list[Evidence]:
+        """A verdict on each context, by rank: useful for `aim`, or lacking that, the question."""
+        truth = self[aim] if self.sample.has(aim) else None
         judged: dict[int, Evidence] = {}
         if self._passages:
             verdicts = await self._once(self._judge.usefulness, truth, tuple(self._passages))
@@ -88,7 +98,7 @@ class Case(Mapping[str, Any]):
                 judged.get(at, blank),
                 text=excerpt(context),
                 about="contexts",
-                against="ground_truth" if truth else "question",
+                against=aim if truth else "question",
                 context_index=at,
             )
             for at, context in enumerate(self.contexts)
@@ -112,6 +122,31 @@ class Case(Mapping[str, Any]):
             judge=model.name,
         )
 
+    async def entities_vs_contexts(self) -> list[Evidence]:
+        """For each name and number of the ground truth: does a context mention it?"""
+        verdicts = []
+        for entity in await self._once(self._judge.entities, self.ground_truth):
+            at = next((at for at in self._ranks if mentions(self.contexts[at], entity)), None)
+            start = self.ground_truth.find(entity)
+            verdicts.append(
+                Evidence(
+                    entity,
+                    at is not None,
+                    "ground_truth",
+                    "contexts",
+                    span=(start, start + len(entity)) if start >= 0 else None,
+                    passage=None if at is None else closest_sentences(self.contexts[at], entity),
+                    context_index=at,
+                    judge=self._judge.name,
+                )
+            )
+        return verdicts
+
+    async def meets(self, criterion: str, sees: Sequence[Field] = FIELDS) -> Evidence:
+        """An LLM's verdict on whether the answer meets a criterion."""
+        shown = {name: self[name] for name in sees if self.sample.has(name)}
+        return await self._judge.meets(self._inquiry, criterion, shown)
+
     async def _once(self, ask: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> T:
         key = (ask, self._inquiry.prompts, *arguments)
         return await self._inquiry.once(key, lambda: ask(self._inquiry, *arguments))
@@ -134,8 +169,10 @@ class Case(Mapping[str, Any]):
             return await self._once(check, self.ground_truth, tuple(passages))
         return await self._verify(await self._once(self._judge.split, self.ground_truth), [])
 
-    def _labelled(self, verdicts: list[Evidence], about: Field, against: Field) -> list[Evidence]:
-        ranks = dict(enumerate(self._ranks)) if against == "contexts" else {}
+    def _labelled(
+        self, verdicts: list[Evidence], about: Field, against: Field, shown: Sequence[int] = ()
+    ) -> list[Evidence]:
+        ranks = dict(enumerate(shown))
         return [
             replace(
                 each,

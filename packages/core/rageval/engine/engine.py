@@ -31,6 +31,7 @@ class Scorable(Protocol):
     """What the engine needs of a metric."""
 
     name: str
+    higher_is_better: bool
     llm: Any
     embeddings: Any
     prompts: Prompts

@@ -2,20 +2,24 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Hashable, Sequence
+from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from rageval.errors import InputError
 from rageval.judges.calls.gateway import Gateway
 from rageval.judges.prompts import Prompts
 from rageval.sample import Turn
 from rageval.score import Evidence
 from rageval.text.claims import Claim
+from rageval.text.entities import entities
 
 T = TypeVar("T")
 
-Task = Literal["support", "usefulness", "relevancy", "similarity"]
+Task = Literal["support", "usefulness", "relevancy", "similarity", "entities", "rubric"]
 """What a metric asks about. It tells the engine which models to make ready."""
+
+NEEDS_LLM = "A rubric needs an LLM as its judge. Name one with llm= (--llm)."
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,7 @@ class Judge(ABC):
         return await self.verify(inquiry, claims, passages)
 
     async def check(self, inquiry: Inquiry, text: str, passages: Sequence[str]) -> list[Evidence]:
-        """`split` and `verify` of a ground truth against an answer, as one step that may cost less."""
+        """`split` and `verify` of a ground truth against an answer, perhaps in one step."""
         claims = await self.split(inquiry, text)
         return await self.verify(inquiry, claims, passages) if claims else []
 
@@ -139,3 +143,11 @@ class Judge(ABC):
         self, inquiry: Inquiry, answer: str, strictness: int, embedder: Callable[[], Embedder]
     ) -> Relevancy:
         """How well the answer addresses the question, true or not."""
+
+    async def entities(self, inquiry: Inquiry, text: str) -> list[str]:
+        """The names and numbers in the text, as it spells them."""
+        return entities(text)
+
+    async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
+        """Whether the answer, shown with other fields of its sample, meets a criterion."""
+        raise InputError(NEEDS_LLM)

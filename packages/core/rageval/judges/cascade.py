@@ -1,6 +1,6 @@
 """A cheap judge first, and a strong one for what it leaves in doubt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -17,7 +17,8 @@ class Cascade(Judge):
 
     A verdict is doubtful if its probability lies within `uncertain`, or, from a judge that gives
     none, if it is negative. With `below`, all of a sample's claims go on instead, when the share
-    that `first` finds supported is under that. Answer relevancy stays with `first`.
+    that `first` finds supported is under that. Answer relevancy and entities stay with `first`,
+    and a rubric goes to `then`.
     """
 
     def __init__(
@@ -46,7 +47,8 @@ class Cascade(Judge):
         return {"name": self.name, **stages, "uncertain": self._uncertain, "below": self._below}
 
     def prepare(self, task: Task) -> None:
-        self._first.prepare(task)
+        if task != "rubric":
+            self._first.prepare(task)
         self._then.prepare(task)
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
@@ -90,6 +92,12 @@ class Cascade(Judge):
         self, inquiry: Inquiry, answer: str, strictness: int, embedder: Callable[[], Embedder]
     ) -> Relevancy:
         return await self._first.relevancy(inquiry, answer, strictness, embedder)
+
+    async def entities(self, inquiry: Inquiry, text: str) -> list[str]:
+        return await self._first.entities(inquiry, text)
+
+    async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
+        return await self._then.meets(inquiry, criterion, shown)
 
     async def _reviewed(
         self, inquiry: Inquiry, verdicts: list[Evidence], passages: Sequence[str]

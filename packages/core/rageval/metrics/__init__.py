@@ -9,6 +9,14 @@ from rageval.metrics._context_precision import ContextPrecision
 from rageval.metrics._context_recall import ContextRecall
 from rageval.metrics._factual_correctness import FactualCorrectness
 from rageval.metrics._faithfulness import Faithfulness
+from rageval.metrics._context_relevance import ContextRelevance
+from rageval.metrics._context_utilisation import ContextUtilisation
+from rageval.metrics._context_entity_recall import ContextEntityRecall
+from rageval.metrics._noise_sensitivity import NoiseSensitivity
+from rageval.metrics._citation_accuracy import CitationAccuracy
+from rageval.metrics._refusal_rate import RefusalRate
+from rageval.metrics._ranks import HitRate, MRR, NDCG, PrecisionAtK, RecallAtK
+from rageval.metrics._rubric import Rubric
 from rageval.metrics.base import Metric
 
 faithfulness = Faithfulness()
@@ -19,8 +27,44 @@ answer_similarity = AnswerSimilarity()
 answer_correctness = AnswerCorrectness()
 answer_completeness = AnswerCompleteness()
 factual_correctness = FactualCorrectness()
+context_relevance = ContextRelevance()
+context_utilisation = ContextUtilisation()
+context_entity_recall = ContextEntityRecall()
+noise_sensitivity = NoiseSensitivity()
+citation_accuracy = CitationAccuracy()
+refusal_rate = RefusalRate()
+hit_rate = HitRate()
+mrr = MRR()
+ndcg = NDCG()
+precision_at_k = PrecisionAtK()
+recall_at_k = RecallAtK()
+context_utilization = ContextUtilisation(name="context_utilization")  # as Ragas spells it
 
 __all__ = [
+    "context_relevance",
+    "context_utilisation",
+    "context_entity_recall",
+    "noise_sensitivity",
+    "citation_accuracy",
+    "refusal_rate",
+    "ContextRelevance",
+    "ContextUtilisation",
+    "ContextEntityRecall",
+    "NoiseSensitivity",
+    "CitationAccuracy",
+    "RefusalRate",
+    "hit_rate",
+    "mrr",
+    "ndcg",
+    "precision_at_k",
+    "recall_at_k",
+    "HitRate",
+    "MRR",
+    "NDCG",
+    "PrecisionAtK",
+    "RecallAtK",
+    "Rubric",
+    "context_utilization",
     "AnswerCompleteness",
     "AnswerCorrectness",
     "AnswerRelevancy",

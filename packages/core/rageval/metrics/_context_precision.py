@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from rageval.engine.case import BY_RULE, Case
 from rageval.metrics.base import Metric
-from rageval.score import Score, judged_by, probabilities
+from rageval.score import Evidence, Score, judged_by, probabilities
 
 NO_RANKS = "the contexts survive only joined into one text, so their ranks are unknown"
 
@@ -17,14 +17,17 @@ class ContextPrecision(Metric):
     async def _ascore(self, row: Case) -> Score:
         if row.sample.contexts_joined:
             return Score.unscored(NO_RANKS)
-        verdicts = await row.context_usefulness()
-        chances = probabilities(verdicts)
-        return Score(
-            average_precision([bool(each.verdict) for each in verdicts]),
-            evidence=verdicts,
-            method=judged_by(verdicts) or BY_RULE,
-            soft=average_precision(chances) if chances else None,
-        )
+        return ranking_score(await row.context_usefulness())
+
+
+def ranking_score(verdicts: Sequence[Evidence]) -> Score:
+    chances = probabilities(verdicts)
+    return Score(
+        average_precision([bool(each.verdict) for each in verdicts]),
+        evidence=verdicts,
+        method=judged_by(verdicts) or BY_RULE,
+        soft=average_precision(chances) if chances else None,
+    )
 
 
 def average_precision(useful: Sequence[float]) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from rageval.datasets.columns import to_sample
+from rageval.datasets.limits import within_limits
 from rageval.engine.case import Case
 from rageval.engine.engine import Engine, Options, assign
 from rageval.errors import InputError
@@ -27,6 +28,7 @@ class Metric:
     name: str = ""
     needs: Sequence[str] = ()
     asks: Sequence[Task] = ()
+    higher_is_better: bool = True
     llm: Any = None
     embeddings: Any = None
     prompts: Prompts = Prompts()
@@ -53,7 +55,7 @@ class Metric:
         if row is not None and fields:
             raise InputError("Pass a row or its fields, not both.")
         self.validate()
-        sample = row if isinstance(row, Sample) else to_sample(row or fields)
+        sample = within_limits(row if isinstance(row, Sample) else to_sample(row or fields))
         if (lacking := self._lacking(sample)) is not None:
             return lacking
         engine = Engine(assign([self], None, None), Options())
@@ -84,6 +86,7 @@ class Metric:
         secret = re.compile("key|token|secret|password|auth|url", re.IGNORECASE)
         return {
             "class": type(self).__name__,
+            **({} if self.higher_is_better else {"higher_is_better": False}),
             **{k: v for k, v in own.items() if not secret.search(k)},
         }
 

@@ -1,8 +1,10 @@
 """Turns whatever was passed as `metrics` into a checked list."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from rageval import metrics as built_in
 from rageval.errors import InputError
@@ -29,6 +31,9 @@ def choose_metrics(given: Iterable[MetricLike] | MetricLike) -> list[Metric]:
 def _one(given: object) -> Metric:
     if isinstance(given, str):
         name = given.strip().lower().replace("-", "_")
+        if cut := re.fullmatch(r"(hit_rate|mrr|ndcg|precision|recall)(?:@|_at_)(\d{1,6})", name):
+            ranked: Any = type(BY_NAME.get(cut[1]) or BY_NAME[f"{cut[1]}_at_k"])
+            return _one(ranked(int(cut[2]), name=name))
         if name not in BY_NAME:
             close = difflib.get_close_matches(name, BY_NAME, n=1)
             guess = f" Did you mean '{close[0]}'?" if close else ""

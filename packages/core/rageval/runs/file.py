@@ -48,6 +48,20 @@ def read_header(path: Path) -> dict[str, Any]:
     return header
 
 
+def output_path(name: str | os.PathLike[str]) -> Path:
+    """A place to write to, with its folder made. A run file that is there is protected."""
+    path = Path(name).expanduser()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file() or path.is_dir():  # not a pipe, such as /dev/stdout
+            with path.open("rb") as file:
+                if FORMAT.encode() in file.read(32):
+                    raise InputError(f"{path} holds a run, and would be lost. Name another file.")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    return path
+
+
 class StoredRun(Sequence[Row]):
     """A run file's rows in input order. They stay on disk, and are read when asked for."""
 

@@ -1,45 +1,22 @@
 """What an evaluation returns."""
 
 import os
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
+from pathlib import Path
 from typing import Any
 
-from rageval.errors import require
+from rageval.errors import InputError, require
 from rageval.judges.calls.usage import Usage
+from rageval.runs.diagnosis import causes_table, diagnose
 from rageval.runs.file import StoredRun
+from rageval.runs.summary import COLUMNS, FEW, Summary
+from rageval.runs.tables import Block, Table, as_html, in_notebook
+from rageval.runs.worst import worst_answers
 from rageval.sample import FIELDS
-from rageval.score import Row, Score
+from rageval.score import Row
 
-
-@dataclass
-class Summary:
-    """One metric over a run. `reasons` counts why rows have no value."""
-
-    values: "array[float]" = field(default_factory=lambda: array("d"), repr=False)
-    unscored: int = 0
-    failed: int = 0
-    reasons: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def scored(self) -> int:
-        return len(self.values)
-
-    @property
-    def mean(self) -> float | None:
-        return fmean(self.values) if self.values else None
-
-    def add(self, score: Score) -> None:
-        if score.value is not None:
-            self.values.append(score.value)
-            return
-        self.unscored += score.status == "unscored"
-        self.failed += score.status == "failed"
-        reason = f"{score.status}: {(score.reason or '').partition(' It said: ')[0][:200]}"
-        self.reasons[reason if reason in self.reasons or len(self.reasons) < 100 else "other"] += 1
+_NO_VALUE = "(none)"
 
 
 class Result(dict[str, float | None]):
@@ -53,7 +30,7 @@ class Result(dict[str, float | None]):
         self, rows: Sequence[Row], settings: Mapping[str, Any], usage: Usage | None = None
     ) -> None:
         self.rows, self.settings, self.usage = rows, settings, usage or Usage()
-        self.summary = {name: Summary() for name in settings["metrics"]}
+        self.summary = {name: Summary(own.get("higher_is_better", True)) for name, own in settings["metrics"].items()}
         for row in rows:
             for name, score in row.scores.items():
                 self.summary[name].add(score)
@@ -89,15 +66,76 @@ class Result(dict[str, float | None]):
         numeric = (column for name in self for column in (name, f"{name}_soft"))
         return frame.astype({column: float for column in numeric if column in frame})
 
+    def by(self, column: str) -> dict[str, "Result"]:
+        """A result for each value of a metadata column."""
+        groups: dict[str, list[Row]] = {}
+        for row in self.rows:
+            groups.setdefault(str(row.sample.metadata.get(column, _NO_VALUE)), []).append(row)
+        if groups.keys() == {_NO_VALUE}:
+            raise no_such_column(column, (name for row in self.rows for name in row.sample.metadata))
+        settings = {**self.settings, "samples": None}
+        return {value: Result(groups[value], settings) for value in sorted(groups)}
+
+    def diagnose(self, row: Row) -> list[str]:
+        """What went wrong with one of the rows; nothing, if it is sound."""
+        return diagnose(row, self.settings["metrics"])
+
+    def causes(self) -> Counter[str]:
+        """How many rows have each diagnosis. A row can have several."""
+        return Counter(cause for row in self.rows for cause in self.diagnose(row))
+
+    def table(self, by: str | None = None) -> Table:
+        if by is None:
+            return Table(["metric", *COLUMNS], [[n, *s.cells()] for n, s in self.summary.items()])
+        groups = self.by(by).items()
+        rows = [[name, key, *group.summary[name].cells()] for name in self for key, group in groups]
+        return Table(["metric", by, *COLUMNS], rows)
+
+    def cautions(self) -> list[str]:
+        """Reasons not to lean on the means."""
+        counts = [each.scored for each in self.summary.values() if 0 < each.scored < FEW]
+        few = f"Only {min(counts, default=0)} scores: too few to conclude. Aim for {FEW} or more."
+        return [*self.unfinished(), *([few] if counts else [])]
+
+    def unfinished(self) -> list[str]:
+        expected, count = self.settings.get("samples") or 0, len(self.rows)
+        return [f"The run stopped at {count} of {expected} samples."] if count < expected else []
+
     def __repr__(self) -> str:
-        width = max(map(len, ["metric", *self]))
-        lines = [f"{'metric':<{width}}   mean  scored  unscored  failed"]
-        for name, each in self.summary.items():
-            mean = "-" if each.mean is None else f"{each.mean:.3f}"
-            lines.append(
-                f"{name:<{width}}{mean:>7}{each.scored:>8}{each.unscored:>10}{each.failed:>8}"
-            )
-        return "\n".join(lines)
+        return "\n".join([str(self.table()), *self.cautions()])
+
+    def _repr_html_(self) -> str:
+        blocks: list[Block] = [self.table(), *self.cautions()]
+        if causes := self.causes():
+            blocks.append(causes_table(causes, len(self.rows)))
+        worst = worst_answers(self.rows, list(self))
+        return as_html(blocks) + in_notebook("".join(each.__html__() for each in worst))
+
+
+Run = Result | str | os.PathLike[str]
+"""A result, or the path of a run file."""
+
+
+def no_such_column(column: str, columns: Iterable[str]) -> InputError:
+    names = ", ".join(sorted(set(columns))[:40]) or "none"
+    return InputError(f"No sample has a '{column}' to group by. The extra columns are: {names}.")
+
+
+def as_result(run: Run) -> Result:
+    if not isinstance(run, Result | str | os.PathLike):
+        raise InputError(f"A run is a result or the path of a run file, not {type(run).__name__}.")
+    return run if isinstance(run, Result) else load_run(run)
+
+
+def named_runs(runs: Sequence[Any]) -> dict[str, Result]:
+    """Runs under their file names, or the user's, if they come as one dict."""
+    if len(runs) == 1 and isinstance(runs[0], Mapping) and not isinstance(runs[0], Result):
+        return {str(name): as_result(run) for name, run in runs[0].items()}
+    runs = runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple) else runs
+    results = [as_result(run) for run in runs]
+    paths = [Path(f"run {n}" if isinstance(r, Result) else r) for n, r in enumerate(runs, 1)]
+    namings = ([p.stem for p in paths], list(map(str, paths)), [f"{p.stem} ({n})" for n, p in enumerate(paths, 1)])
+    return dict(zip(next(each for each in namings if len(set(each)) == len(each)), results, strict=True))
 
 
 def load_run(path: str | os.PathLike[str]) -> Result:

@@ -94,6 +94,18 @@ def is_refusal(text: str) -> bool:
     return bool(REFUSAL.search(text.strip().replace("’", "'"))) and not split_claims(text)
 
 
+def opening_refusal(text: str) -> str | None:
+    """The words with which the text says that it cannot answer, if no claim comes before them."""
+    plain = text.replace("’", "'")
+    for start, end in sentences(plain):
+        if found := REFUSAL.search(sentence := plain[start:end]):
+            claims = split_claims(sentence)
+            return None if claims and claims[0].span[1] <= found.start() else text[start:end]
+        if split_claims(sentence):
+            break
+    return None
+
+
 def bare_yes_or_no(text: str) -> bool | None:
     """True for a yes and False for a no that says nothing more; otherwise None."""
     found = _YES_OR_NO.fullmatch(text.strip())

@@ -78,6 +78,8 @@ class Gateway:
     budget: Budget = field(default_factory=Budget)
     dry_run: bool = False
     """Callers count what a request would cost, and send none."""
+    share: float = 1
+    """This process's part of each rate limit."""
     usage: Usage = field(default_factory=Usage)
     stopped: str | None = None
     shared: dict[Hashable, Any] = field(default_factory=dict)
@@ -138,7 +140,7 @@ class Gateway:
     ) -> T:
         tries = 0
         while True:
-            await self._sleep(max(lane.requests.book(1), lane.tokens.book(guess.tokens)))
+            await self._sleep(max(lane.requests.book(1 / self.share), lane.tokens.book(guess.tokens / self.share)))
             while (pause := lane.paused_until - time.monotonic()) > 0:
                 await self._sleep(pause)
             try:

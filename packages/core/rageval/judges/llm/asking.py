@@ -34,12 +34,12 @@ class Asker:
     """The least output limit to send. It rises if the model spends tokens on reasoning."""
 
     async def ask(
-        self, inquiry: Inquiry, prompts: Sequence[str], data: Mapping[str, Any], form: Form
+        self, inquiry: Inquiry, prompts: Sequence[str], data: Mapping[str, Any], form: Form, more: str = ""
     ) -> dict[str, Any]:
-        """Fill in the form, following the named prompts."""
+        """Fill in the form, following the named prompts and any `more` instructions."""
         texts = [await self._instructions(inquiry, name) for name in prompts]
         versions = [inquiry.prompts[name].version for name in prompts]
-        return await self.follow(inquiry, "\n".join(texts), data, form, versions)
+        return await self.follow(inquiry, "\n".join(texts) + more, data, form, versions)
 
     async def follow(
         self,

@@ -69,7 +69,7 @@ class Form:
         """Values of the usual size for a dry run, in which each sentence is one claim."""
         sentences = data.get("sentences")
         ruling = Ruling(True, None)
-        values = {"flag": False, "verdict": ruling, "use": ruling, "checked": [ruling]}
+        values = {"flag": False, "verdict": ruling, "use": ruling, "checked": [ruling], "texts": []}
         return {
             key: [sentences[key]]
             if slot is CLAIMS and isinstance(sentences, dict)
@@ -191,6 +191,7 @@ CLAIMS = Slot(
     lambda value: [claim for claim in map(_text, _items(value)) if claim],
     32,
 )
+TEXTS = Slot("texts", CLAIMS.schema, "[text, ...]", CLAIMS.read, 24)
 SUPPORT = Slot("verdict", record(**_SUPPORT), "{" + _SUPPORT_SKETCH + "}", _ruling, 36)
 CHECKED_CLAIMS = Slot(
     "claims",

@@ -22,6 +22,7 @@ from rageval.judges.llm.foreign import UNNAMED
 from rageval.judges.llm.forms import Form, Ruling, numbered
 from rageval.score import Evidence
 from rageval.text.claims import Claim
+from rageval.text.entities import mentions
 from rageval.text.passages import closest_sentences
 from rageval.text.sentences import sentences
 
@@ -164,6 +165,17 @@ class LLMJudge(Judge):
         ]
         method = f"questions written by {self.name}, compared by {model.name}"
         return Relevancy(min(max(fmean(cosines), 0), 1), evidence, method)
+
+    async def entities(self, inquiry: Inquiry, text: str) -> list[str]:
+        form = Form({"entities": forms.TEXTS})
+        found = (await self.asker.ask(inquiry, ["entities"], {"text": text}, form))["entities"]
+        # One that the model reworded or made up would count against the contexts.
+        return [each for each in dict.fromkeys(found) if mentions(text, each)]
+
+    async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
+        form = Form({"reason": forms.TEXT, "met": forms.FLAG})
+        found = await self.asker.ask(inquiry, ["rubric"], shown, form, f"\n{criterion}")
+        return Evidence(criterion, found["met"], reason=found["reason"], judge=self.name)
 
     async def _together(
         self, inquiry: Inquiry, text: str, passages: Sequence[str], *, rate_passages: bool

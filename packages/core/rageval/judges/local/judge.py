@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, Task
+from rageval.errors import InputError
+from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Relevancy, Task
 from rageval.judges.local import hypotheses
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, hypothesis
@@ -64,7 +65,10 @@ class LocalJudge(Judge):
         }
 
     def prepare(self, task: Task) -> None:
-        require_installed()
+        if task == "rubric":
+            raise InputError(NEEDS_LLM)
+        if task != "entities":
+            require_installed()
         # Of the two default entailment models, only that of the data's language is downloaded.
         if task in ("support", "usefulness") and self._english is self._nli:
             self._nli.load()

@@ -1,0 +1,1 @@
+"""From scores to decisions: comparing runs, gating a release, and checking the judge."""

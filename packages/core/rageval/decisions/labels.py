@@ -1,0 +1,101 @@
+"""The user's labels for some rows of a run, and a random sample to label."""
+
+import random
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rageval.datasets.cells import plain
+from rageval.datasets.columns import tidy
+from rageval.datasets.dataset import Dataset, sources_of
+from rageval.errors import InputError
+from rageval.runs.result import Result, Run, as_result
+from rageval.sample import FIELDS, Sample
+
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "y", "good", "pass", "是", "对", "正确", "好"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "bad", "fail", "否", "错", "错误", "差"), 0.0),
+}
+
+
+def rows_to_label(run: Run, count: int = 100, *, seed: int = 0) -> list[dict[str, Any]]:
+    """A random sample of a run's rows with an empty `label`, and no scores that might sway it."""
+    result = as_result(run)
+    if not (isinstance(count, int) and count >= 1):
+        raise InputError(f"The sample's size must be a whole number from 1 up, not {count!r}.")
+    total = len(result.rows)
+    chosen = set(random.Random(seed).sample(range(total), min(count, total)))
+    return [
+        {**{name: row[name] for name in ("id", *FIELDS)}, "label": None}
+        for at, row in enumerate(result.flat_rows())
+        if at in chosen
+    ]
+
+
+def labels_by_row(
+    result: Result, labels: Any, column: str, encoding: str | None = None
+) -> dict[int, float]:
+    """Each label under its row's place in `result.rows`. Rows are found by id, or by their text."""
+    if labels is None:
+        given = ((at, _cell(row.sample, column)) for at, row in enumerate(result.rows))
+        found = {at: _label(cell) for at, cell in given if cell is not None}
+    else:
+        found = {}
+        for at, label in _matched(result, _labelled(labels, column, encoding)):
+            if found.setdefault(at, label) != label:
+                raise InputError(f"Row {at + 1} of the run has two labels that differ.")
+    if not found:
+        raise InputError(
+            f"No row has a label under '{column}'. Fill it in with 1 and 0, or name your own "
+            "column with label_column= (--label-column)."
+        )
+    return found
+
+
+def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[Sample, float]]:
+    if isinstance(labels, Mapping) and column not in labels:
+        labels = [{"id": key, column: value} for key, value in labels.items()]
+    for sample in Dataset(sources_of(labels, encoding=encoding)):
+        if (cell := _cell(sample, column)) is not None:
+            yield sample, _label(cell)
+
+
+def _matched(result: Result, labelled: Iterator[tuple[Sample, float]]) -> Iterator[tuple[int, float]]:
+    places: dict[object, list[int]] = {}
+    for at, row in enumerate(result.flat_rows()):
+        question, answer = _text(row["question"]), _text(row["answer"])
+        for key in {str(row["id"]), (question, answer), (question, None), (None, answer)}:
+            places.setdefault(key, []).append(at)
+    for sample, label in labelled:
+        texts = (_text(sample.question), _text(sample.answer))
+        key = texts if sample.id is None else str(sample.id)
+        if key == (None, None):
+            raise InputError("Each label needs the id of its row, or its question and answer.")
+        rows = places.get(key, [])
+        if any(texts):  # labels made for another version's answers must not be taken for these
+            rows = [at for at in rows if at in places.get(texts, ())]
+        if len(rows) != 1:
+            name = str(sample.question or sample.answer if sample.id is None else sample.id)[:100]
+            raise InputError(
+                f"The label of '{name}' matches {len(rows)} rows of the run, by id, question and "
+                "answer. It must match one."
+            )
+        yield rows[0], label
+
+
+def _text(text: str | None) -> str | None:
+    return "".join((text or "").split()) or None
+
+
+def _cell(sample: Sample, column: str) -> Any:
+    cell = next((plain(v) for k, v in sample.metadata.items() if tidy(k) == tidy(column)), None)
+    return None if isinstance(cell, str) and not cell.strip() else cell
+
+
+def _label(cell: Any) -> float:
+    try:
+        value = _WORDS.get(word := str(cell).strip().casefold())
+        if 0 <= (value := float(word) if value is None else value) <= 1:
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"The label {str(cell)[:40]!r} is not yes, no, or a number from 0 to 1.")

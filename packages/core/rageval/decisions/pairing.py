@@ -1,0 +1,116 @@
+"""Finds the rows of two runs that are about the same question."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from rageval.errors import InputError
+from rageval.runs.result import Result
+
+
+class Entry(NamedTuple):
+    """What a comparison keeps of a row."""
+
+    at: int
+    id: str | None
+    question: str | None
+    values: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A question's rows in each run. One that was asked twice counts once, by its mean."""
+
+    before: list[Entry]
+    after: list[Entry]
+
+    def values(self, metric: str) -> tuple[float, float] | None:
+        first, second = self._sides(metric)
+        return (fmean(first), fmean(second)) if first and second else None
+
+    def lopsided(self, metric: str) -> bool:
+        """Whether only one run has a score."""
+        first, second = self._sides(metric)
+        return bool(first) != bool(second)
+
+    def _sides(self, metric: str) -> list[list[float]]:
+        sides = (self.before, self.after)
+        return [[e.values[metric] for e in side if metric in e.values] for side in sides]
+
+
+def entries(result: Result) -> list[Entry]:
+    return [
+        Entry(
+            at,
+            None if row.sample.id is None else str(row.sample.id),
+            " ".join((row.sample.question or "").split()) or None,
+            {name: s.value for name, s in row.scores.items() if s.value is not None},
+        )
+        for at, row in enumerate(result.rows)
+    ]
+
+
+def paired(before: list[Entry], after: list[Entry], notes: list[str]) -> list[Pair]:
+    """By id, unless the questions match better, as when ids are row numbers and rows moved."""
+    by_id, by_question = (_pairs(before, after, key) for key in ("id", "question"))
+    ids_hold = _size(by_id) >= _size(by_question) and not _misplaced(by_id, by_question)
+    pairs = by_id if ids_hold else by_question
+    if not pairs:
+        raise InputError("The runs share no id and no question, so no rows can be paired.")
+    if reworded := sum(pair.before[0].question != pair.after[0].question for pair in pairs):
+        notes.append(f"The questions differ under {reworded} of the {len(pairs)} shared ids.")
+    if _size(pairs) < len(before) + len(after):
+        first = len(before) - sum(len(pair.before) for pair in pairs)
+        second = len(after) - sum(len(pair.after) for pair in pairs)
+        notes.append(
+            f"The questions differ: {first} rows are only in the baseline and {second} only in "
+            "this run. They are left out."
+        )
+    return pairs
+
+
+def setting_differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    """What, besides the system itself, can move the scores of two runs apart."""
+    if alone := sorted(before["metrics"].keys() ^ after["metrics"].keys()):
+        yield f"Only one run has {', '.join(alone)}."
+    changes: dict[str, list[str]] = {}
+    for name in (each for each in before["metrics"] if each in after["metrics"]):
+        first, second = before["metrics"][name], after["metrics"][name]
+        for key in {**first, **second}:
+            one, other = first.get(key), second.get(key)
+            follows_judge = key in ("prompts", "embeddings") and not (one and other)
+            if one != other and not follows_judge:
+                verb = "differ" if key.endswith("s") else "differs"
+                changes.setdefault(f"The {key} {verb} ({_contrast(one, other)})", []).append(name)
+    for change, names in changes.items():
+        yield f"{change} for {', '.join(names)}, which alone can move the scores."
+
+
+def _contrast(one: Any, other: Any) -> str:
+    if isinstance(one, dict) and isinstance(other, dict):
+        key = next(key for key in {**one, **other} if one.get(key) != other.get(key))
+        return ("" if key == "name" else f"{key} ") + _contrast(one.get(key), other.get(key))
+    return " against ".join(json.dumps(each, ensure_ascii=False) for each in (one, other))
+
+
+def _pairs(before: list[Entry], after: list[Entry], key: str) -> list[Pair]:
+    found: dict[str | None, Pair] = {}
+    for entry in before:
+        found.setdefault(getattr(entry, key), Pair([], [])).before.append(entry)
+    for entry in after:
+        if pair := found.get(getattr(entry, key)):
+            pair.after.append(entry)
+    return [pair for value, pair in found.items() if value is not None and pair.after]
+
+
+def _misplaced(by_id: list[Pair], by_question: list[Pair]) -> bool:
+    """Whether some id pairs a question with another, though the other run has it too."""
+    shared = {pair.before[0].question for pair in by_question}
+    asked = ({each.question for each in (*pair.before, *pair.after)} for pair in by_id)
+    return any(len(questions) > 1 and not shared.isdisjoint(questions) for questions in asked)
+
+
+def _size(pairs: list[Pair]) -> int:
+    return sum(len(pair.before) + len(pair.after) for pair in pairs)

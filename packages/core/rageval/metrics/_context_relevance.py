@@ -1,0 +1,19 @@
+from rageval.engine.case import BY_RULE, Case
+from rageval.metrics._context_precision import NO_RANKS
+from rageval.metrics.base import Metric
+from rageval.score import Score
+
+
+class ContextRelevance(Metric):
+    """Share of the contexts that are useful, whatever their order."""
+
+    name = "context_relevance"
+    needs = ("question", "contexts")
+    asks = ("usefulness",)
+
+    async def _ascore(self, row: Case) -> Score:
+        if row.sample.contexts_joined:
+            return Score.unscored(NO_RANKS)
+        if not row.contexts:
+            return Score(0, reason="nothing was retrieved", method=BY_RULE)
+        return Score.share_supported(await row.context_usefulness())

@@ -1,0 +1,53 @@
+"""One metric over a run."""
+
+from array import array
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from rageval.score import Score
+from rageval.stats import Estimate, mean_interval
+
+FEW = 50
+"""With fewer scores than this, an interval is too wide to conclude much."""
+
+COLUMNS = ("mean", "95% interval", "scored", "unscored", "failed")
+
+
+@dataclass
+class Summary:
+    """`reasons` counts why rows have no value."""
+
+    higher_is_better: bool = True
+    values: "array[float]" = field(default_factory=lambda: array("d"), repr=False)
+    unscored: int = 0
+    failed: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def scored(self) -> int:
+        return len(self.values)
+
+    @property
+    def mean(self) -> float | None:
+        return fmean(self.values) if self.values else None
+
+    @property
+    def interval(self) -> Estimate | None:
+        """The mean with its 95% interval, as `low` and `high`."""
+        return mean_interval(self.values) if self.values else None
+
+    def add(self, score: Score) -> None:
+        if score.value is not None:
+            self.values.append(score.value)
+            return
+        self.unscored += score.status == "unscored"
+        self.failed += score.status == "failed"
+        reason = f"{score.status}: {(score.reason or '').partition(' It said: ')[0][:200]}"
+        self.reasons[reason if reason in self.reasons or len(self.reasons) < 100 else "other"] += 1
+
+    def cells(self) -> list[object]:
+        """A value for each of COLUMNS."""
+        found = self.interval
+        shown = [f"{found.mean:.3f}", f"[{found.low:.3f}, {found.high:.3f}]"] if found else "--"
+        return [*shown, self.scored, self.unscored, self.failed]
