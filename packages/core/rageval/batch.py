@@ -18,6 +18,7 @@ from rageval.judges.calls.usage import Usage
 from rageval.judges.local.embeddings import LocalEmbeddings
 from rageval.judges.local.loading import is_installed
 from rageval.metrics.choosing import FIRST_FOUR, MetricLike, choose_metrics
+from rageval.progress import progress_bar
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
 from rageval.runs.resuming import resumable
@@ -130,21 +131,13 @@ class Batch:
     async def _score(
         self, engine: Engine, keep: Callable[[int, Row], None], stored: StoredRun | None = None
     ) -> RunStoppedError | None:
-        from tqdm import tqdm
-
         todo = (
             (at, sample)
             for at, sample in enumerate(self.data)
             if stored is None or not stored.has(at) or at in stored.failed
         )
-        with tqdm(
-            desc="Scoring",
-            unit="sample",
-            total=self.data.count,
-            initial=len(stored) - len(stored.failed) if stored else 0,
-            disable=None if self.show_progress is None else not self.show_progress,
-            mininterval=0.2 if sys.stderr.isatty() else 10,
-        ) as bar:
+        done = len(stored) - len(stored.failed) if stored else 0
+        with progress_bar("Scoring", "sample", self.data.count, self.show_progress, done) as bar:
 
             def finished(position: int, row: Row) -> None:
                 keep(position, row)

@@ -63,27 +63,31 @@ def metrics(arguments: argparse.Namespace) -> list[Metric] | None:
     return choose_metrics([*names, *(Rubric(text, name=name) for name, text in rubrics)])
 
 
-def add_models(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("an LLM as the judge").add_argument
+def add_endpoint(group: Any) -> None:
+    add = group.add_argument
     add("--llm", metavar="MODEL", help="a model on an OpenAI-compatible endpoint")
     add("--embeddings", metavar="MODEL", help="a model on that endpoint, or local:NAME_OR_FOLDER")
-    add("--escalate-to", metavar="MODEL", help="a model that decides what the first judge doubts")
-    add(
-        "--escalate-below",
-        type=float,
-        metavar="SCORE",
-        help="or every sample that scores under this",
-    )
     add("--base-url", metavar="URL", help="the endpoint (default: OPENAI_BASE_URL, else OpenAI)")
     add("--max-workers", type=int, default=16, metavar="N", help="requests in flight (default: 16)")
-    add(
-        "--timeout", type=float, default=120, metavar="SECONDS", help="for a request (default: 120)"
-    )
-    add("--language", help="of the prompts: english, chinese, or one for the LLM to translate into")
+    add("--timeout", type=float, default=120, metavar="SECONDS", help="a request (default: 120)")
     add("--price", metavar="IN,OUT", help="dollars per million tokens (default: the list price)")
     add("--requests-per-minute", type=float, metavar="N", help="a rate limit to keep to")
     add("--tokens-per-minute", type=float, metavar="N", help="likewise")
     add("--no-cache", action="store_true", help="neither read nor write the cache of replies")
+
+
+def add_budget(group: Any) -> None:
+    add = group.add_argument
+    add("--max-tokens", type=int, metavar="N", help="stop before using more")
+    add("--max-cost", type=float, metavar="DOLLARS", help="stop before spending more")
+
+
+def add_models(parser: argparse.ArgumentParser) -> None:
+    add_endpoint(group := parser.add_argument_group("an LLM as the judge"))
+    add = group.add_argument
+    add("--language", help="of the prompts: english, chinese, or one for the LLM to translate into")
+    add("--escalate-to", metavar="MODEL", help="a model that decides what the first judge doubts")
+    add("--escalate-below", type=float, metavar="SCORE", help="or each sample scoring under this")
     add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
     add("--nli-model", metavar="MODEL", help="a name on the hub, or a folder")
     add("--relevance-model", default=RELEVANCE_MODEL, metavar="MODEL", help="likewise")
@@ -104,6 +108,12 @@ def judge(arguments: argparse.Namespace) -> Any:
 def _judge(model: str | None, arguments: argparse.Namespace) -> Any:
     if model in (None, "local"):
         return LocalJudge(arguments.nli_model, arguments.relevance_model, device=arguments.device)
+    return llm_judge(model, arguments)
+
+
+def llm_judge(model: str | None, arguments: argparse.Namespace) -> Any:
+    if model in (None, "local"):
+        return model
     same = ("base_url", "timeout", "language", "requests_per_minute", "tokens_per_minute")
     options = {name: getattr(arguments, name) for name in same}
     return LLMJudge(str(model), price=_price(arguments.price), **options)
@@ -143,12 +153,12 @@ def function(name: str | None) -> Any:
     return found
 
 
-def thresholds(given: Iterable[str], flag: str) -> dict[str, float]:
-    pairs = [pair(each, flag, "faithfulness=0.8") for text in given for each in text.split(",")]
+def thresholds(given: Iterable[str], flag: str, example: str = "faithfulness=0.8") -> dict[str, float]:
+    pairs = [pair(each, flag, example) for text in given for each in text.split(",")]
     try:
         return {name: float(value) for name, value in pairs}
     except ValueError:
-        raise InputError(f"{flag} takes a number after '=', as in faithfulness=0.8.") from None
+        raise InputError(f"{flag} takes a number after '=', as in {example}.") from None
 
 
 def pair(text: str, flag: str, example: str) -> tuple[str, str]:

@@ -24,10 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("scoring on Ray").add_argument
     add("--ray-address", metavar="ADDRESS", help="a cluster: auto, HOST:PORT, or local to start one")
     add("--ray-workers", type=int, metavar="N", help="default: one for every four CPUs")
-    add = parser.add_argument_group("the bill").add_argument
+    flags.add_budget(bill := parser.add_argument_group("the bill"))
+    add = bill.add_argument
     add("--dry-run", action="store_true", help="estimate tokens and cost, and send nothing")
-    add("--max-tokens", type=int, metavar="N", help="stop before using more")
-    add("--max-cost", type=float, metavar="DOLLARS", help="stop before spending more")
     add("--repeats", type=int, default=1, metavar="N", help="judge N times, for a mean and spread")
     flags.add_models(parser)
 

@@ -58,7 +58,13 @@ class Options:
                 raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
 
     def check_against(self, assignments: Sequence["Assignment"]) -> None:
-        for terms in (terms for each in assignments for terms in each.paid_models()):
+        self.check_prices(terms for each in assignments for terms in each.paid_models())
+
+    def gateway(self) -> Gateway:
+        return Gateway(self.max_workers, Cache.default() if self.cache else None, self.budget)
+
+    def check_prices(self, models: Iterable[Terms]) -> None:
+        for terms in models:
             if self.budget.cost is not None and terms.bill(0, 0).cost is None:
                 raise InputError(
                     f"The price of {terms.model} is unknown, so a budget in dollars cannot be "
@@ -146,8 +152,7 @@ class Engine:
     def __init__(self, assignments: Sequence[Assignment], options: Options) -> None:
         self.assignments, self.options = assignments, options
         options.check_against(assignments)
-        replies = Cache.default() if options.cache else None
-        self.gateway = Gateway(options.max_workers, replies, options.budget)
+        self.gateway = options.gateway()
         # The gateway bounds the judges. A custom metric may call anything, so it is bounded here.
         self._custom = asyncio.Semaphore(options.max_workers)
         self._rationing = Rationing(self.gateway)
