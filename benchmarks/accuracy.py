@@ -263,9 +263,8 @@ def spans_and_escalation(rows, scores):
         marked = {at for e in score.evidence if e.verdict is False for at in range(*e.span)}
         truly = {at for span in row["unsupported_spans"] for at in range(*span)}
         both, ours, theirs = both + len(marked & truly), ours + len(marked), theirs + len(truly)
-    print(
-        f"Characters marked on ragtruth_qa: precision {both / max(ours, 1):.2f}, recall {both / theirs:.2f}\n"
-    )
+    precision, recall = both / max(ours, 1), both / theirs
+    print(f"Characters marked on ragtruth_qa: precision {precision:.2f}, recall {recall:.2f}\n")
     claims = [
         (e.probability, e.verdict == is_marked(e.span, row["unsupported_spans"]))
         for row, score in zip(rows, scores, strict=True)

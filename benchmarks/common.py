@@ -24,7 +24,8 @@ NO_TELEMETRY = {
 os.environ |= NO_TELEMETRY
 _WORDS = """the harbour council reported that a new ferry service between northern islands will
 carry passengers and freight during winter months while engineers repair older bridge with steel
-from local suppliers in order to reduce delays for residents of coastal villages Tarnwick 1987 Orrin at""".split()
+from local suppliers in order to reduce delays for residents of coastal villages
+Tarnwick 1987 Orrin at""".split()
 
 
 class Meter:

@@ -29,10 +29,9 @@ def rageval_client(rows, count):
 
 
 def ragas_client(rows, count):
+    from datasets import Dataset
     from langchain_openai import ChatOpenAI, OpenAIEmbeddings
     from ragas import RunConfig, evaluate, metrics
-
-    from datasets import Dataset
 
     names = "faithfulness answer_relevancy context_precision context_recall"
     names += " answer_similarity answer_correctness"

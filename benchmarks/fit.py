@@ -1,4 +1,4 @@
-"""Fits the local judge's heads to the labelled sets, and writes heads.json: fit.py LABELLED_FOLDER."""
+"""Fits the local judge's heads to labelled sets, and writes heads.json: fit.py LABELLED_FOLDER."""
 
 import argparse
 import asyncio

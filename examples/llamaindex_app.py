@@ -36,7 +36,9 @@ if __name__ == "__main__":
         for question in SCRIPT:
             result = evaluator.evaluate_response(query=question, response=engine.query(question))
             print(f"{question}\n{result.response}")
-            print(f"faithfulness {result.score:.3f}, passing: {result.passing}\n{result.feedback}\n")
+            print(
+                f"faithfulness {result.score:.3f}, passing: {result.passing}\n{result.feedback}\n"
+            )
 
     for row in scorer.results:
         print(f"context_precision {row.scores['context_precision']} for: {row.sample.question}")

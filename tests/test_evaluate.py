@@ -5,10 +5,10 @@ import sys
 import threading
 import time
 
+import datasets
 import pandas as pd
 import pytest
 
-import datasets
 from rageval import InputError, JudgeError, Sample, aevaluate, evaluate
 from rageval.metrics import Faithfulness, faithfulness
 from support import TWO_OF_THREE, numbered_rows, write_jsonl

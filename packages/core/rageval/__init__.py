@@ -4,9 +4,9 @@ from rageval.decisions.calibration import calibrate
 from rageval.decisions.comparison import compare
 from rageval.decisions.gates import assert_passes, gate
 from rageval.decisions.labels import rows_to_label
-from rageval.report import write_report
 from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
 from rageval.evaluation import aevaluate, estimate, evaluate
+from rageval.report import write_report
 from rageval.runs.result import Result, load_run
 from rageval.sample import Context, Sample, Turn
 from rageval.score import Evidence, Row, Score
@@ -26,7 +26,13 @@ __all__ = [
     "Score",
     "Turn",
     "aevaluate",
+    "assert_passes",
+    "calibrate",
+    "compare",
     "estimate",
     "evaluate",
-    "load_run", "calibrate", "compare", "assert_passes", "gate", "rows_to_label", "write_report",
+    "gate",
+    "load_run",
+    "rows_to_label",
+    "write_report",
 ]

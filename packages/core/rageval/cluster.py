@@ -75,7 +75,9 @@ class Cluster:
             **resources,
         )
         logging.getLogger("ray.data").setLevel(logging.ERROR)
-        for outcome in scored.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for outcome in scored.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        ):
             for each in outcome["outcome"].to_pylist():
                 _take(engine.gateway, on_row, *pickle.loads(each))
 
@@ -106,7 +108,9 @@ class _Worker:
 
         parcels = (pickle.loads(each) for each in block["parcel"].to_pylist())
         outcomes = [self._loop.run_until_complete(self._score(parcel)) for parcel in parcels]
-        table: dict[str, list[bytes]] = pyarrow.table({"outcome": list(map(pickle.dumps, outcomes))})
+        table: dict[str, list[bytes]] = pyarrow.table(
+            {"outcome": list(map(pickle.dumps, outcomes))}
+        )
         return table
 
     async def _score(self, parcel: list[tuple[int, Sample]]) -> tuple[Any, ...]:

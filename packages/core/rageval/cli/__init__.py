@@ -8,7 +8,18 @@ import sys
 from collections.abc import Sequence
 
 from rageval import __version__
-from rageval.cli import cache, calibrate, compare, export, generate, report, samples, score, serve, show
+from rageval.cli import (
+    cache,
+    calibrate,
+    compare,
+    export,
+    generate,
+    report,
+    samples,
+    score,
+    serve,
+    show,
+)
 from rageval.errors import RagEvalError, RunStoppedError
 from rageval.runs.marking import printable
 

@@ -8,8 +8,8 @@ from rageval.cli import flags
 from rageval.decisions.calibration import calibrate
 from rageval.decisions.labels import rows_to_label
 from rageval.errors import InputError
-from rageval.runs.file import output_path
 from rageval.runs.export import write_csv, write_jsonl
+from rageval.runs.file import output_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.sample is None:
-        options = {name: getattr(arguments, name) for name in ("label_column", "threshold", "encoding")}
+        options = {
+            name: getattr(arguments, name) for name in ("label_column", "threshold", "encoding")
+        }
         print(calibrate(arguments.run_file, arguments.labels, arguments.metric, **options))
         return
     rows = rows_to_label(arguments.run_file, arguments.sample, seed=arguments.seed)

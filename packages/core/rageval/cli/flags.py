@@ -38,7 +38,9 @@ def add_extract(parser: argparse.ArgumentParser) -> None:
 
 def data(arguments: argparse.Namespace) -> Dataset:
     column_map = dict(pair(each, "--column", "question=user_query") for each in arguments.column)
-    return Dataset(sources_of(arguments.files, function(arguments.extract), arguments.encoding), column_map)
+    return Dataset(
+        sources_of(arguments.files, function(arguments.extract), arguments.encoding), column_map
+    )
 
 
 def add_metrics(parser: argparse.ArgumentParser) -> None:
@@ -153,7 +155,9 @@ def function(name: str | None) -> Any:
     return found
 
 
-def thresholds(given: Iterable[str], flag: str, example: str = "faithfulness=0.8") -> dict[str, float]:
+def thresholds(
+    given: Iterable[str], flag: str, example: str = "faithfulness=0.8"
+) -> dict[str, float]:
     pairs = [pair(each, flag, example) for text in given for each in text.split(",")]
     try:
         return {name: float(value) for name, value in pairs}

@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_outputs(group: argparse._ArgumentGroup) -> None:
     for kind, default in (("failed", MAX_FAILED), ("unscored", MAX_UNSCORED)):
         meaning = f"the most rows that may be {kind} (default: {default})"
-        group.add_argument(f"--max-{kind}", type=float, default=default, metavar="SHARE", help=meaning)
+        group.add_argument(
+            f"--max-{kind}", type=float, default=default, metavar="SHARE", help=meaning
+        )
     group.add_argument("--markdown", metavar="FILE", help="write the outcome for a pull request")
     group.add_argument("--junit", metavar="FILE", help="write the checks as JUnit XML")
 
@@ -44,7 +46,11 @@ def rules(arguments: argparse.Namespace, higher_is_better: Mapping[str, bool]) -
         arguments.max_failed,
         arguments.max_unscored,
     )
-    if arguments.baseline and (out := getattr(arguments, "out", None)) and Path(out).resolve() == Path(arguments.baseline).resolve():
+    if (
+        arguments.baseline
+        and (out := getattr(arguments, "out", None))
+        and Path(out).resolve() == Path(arguments.baseline).resolve()
+    ):
         raise InputError("--baseline and --out name the same file, so the gate could not fail.")
     found.refuse_unless_fit(higher_is_better)
     if arguments.junit and not found:

@@ -62,7 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _rows_in(path: Path) -> Testset:
     try:
-        if all("kind" in row for row in (testset := Testset.load(path))):
+        testset = Testset.load(path)
+        if all("kind" in row for row in testset):
             return testset
     except InputError:
         pass

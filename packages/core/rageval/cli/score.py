@@ -6,12 +6,12 @@ from rageval.batch import Batch, plan
 from rageval.cli import flags, gating
 from rageval.cli.summary import print_summary
 from rageval.cluster import Cluster
-from rageval.runs.result import no_such_column
-from rageval.sample import FIELDS
 from rageval.engine.engine import Options
 from rageval.engine.estimating import estimated_usage
 from rageval.errors import RunStoppedError
 from rageval.judges.calls.usage import Budget
+from rageval.runs.result import no_such_column
+from rageval.sample import FIELDS
 from rageval.threads import run_sync
 
 
@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace --out, whatever it holds")
     gating.add_arguments(parser)
     add = parser.add_argument_group("scoring on Ray").add_argument
-    add("--ray-address", metavar="ADDRESS", help="a cluster: auto, HOST:PORT, or local to start one")
+    add(
+        "--ray-address", metavar="ADDRESS", help="a cluster: auto, HOST:PORT, or local to start one"
+    )
     add("--ray-workers", type=int, metavar="N", help="default: one for every four CPUs")
     flags.add_budget(bill := parser.add_argument_group("the bill"))
     add = bill.add_argument
@@ -52,7 +54,13 @@ def run(arguments: argparse.Namespace) -> int:
     on_ray = arguments.ray_address or arguments.ray_workers is not None
     cluster = Cluster(arguments.ray_address, arguments.ray_workers) if on_ray else None
     batch = Batch(
-        data, assignments, options, arguments.out, arguments.overwrite, show_progress=True, cluster=cluster
+        data,
+        assignments,
+        options,
+        arguments.out,
+        arguments.overwrite,
+        show_progress=True,
+        cluster=cluster,
     )
     try:
         result = run_sync(batch.run())

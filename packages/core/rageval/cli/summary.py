@@ -29,5 +29,7 @@ def print_summary(result: Result, by: str | None = None) -> None:
         coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         mark = "\x1b[31m[[{}]]\x1b[0m" if coloured else "[[{}]]"
         answers = (f"\n  {each.title}\n        {each.marked(mark)}" for each in worst)
-        blocks.append(f"Lowest {worst[0].metric}, with unsupported words in [[ ]]:{''.join(answers)}")
+        blocks.append(
+            f"Lowest {worst[0].metric}, with unsupported words in [[ ]]:{''.join(answers)}"
+        )
     print(as_text(blocks))

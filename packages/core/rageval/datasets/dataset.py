@@ -30,7 +30,7 @@ def sources_of(
     """A table, or one path or several."""
     if isinstance(given, str | os.PathLike):
         given = [given]
-    table = Replay(given) if isinstance(given, Iterator) else given
+    table: Any = Replay(given) if isinstance(given, Iterator) else given
     if is_ray_dataset(table):
         table = table.materialize()  # so that each pass sees the same rows in the same order
         table.context.execution_options.preserve_order = True

@@ -33,7 +33,9 @@ def read_excel(file: IO[bytes], column_map: ColumnMap) -> Iterator[tuple[str, An
                 for sheet in values.worksheets
                 if sheet.sheet_state == "visible"
             }
-            chosen = [name for name in named if named[name] > 1] or [max(named, key=named.__getitem__)]
+            chosen = [name for name in named if named[name] > 1] or [
+                max(named, key=named.__getitem__)
+            ]
             for name in chosen:
                 for place, record in grids.records(lines(name), column_map, "row"):
                     label = {"sheet": name} if len(chosen) > 1 else {}

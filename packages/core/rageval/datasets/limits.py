@@ -25,7 +25,11 @@ def within_limits(sample: Sample) -> Sample:
             raise InputError(f"the sample has {count:,} {what}, past the limit of {limit:,}.")
     level: list[Any] = [sample.metadata]
     for _ in range(_DEEPEST + 1):
-        inside = (x for each in level for x in (each.values() if isinstance(each, Mapping) else each))
-        if not (level := list({id(x): x for x in inside if isinstance(x, dict | list | tuple)}.values())):
+        inside = (
+            x for each in level for x in (each.values() if isinstance(each, Mapping) else each)
+        )
+        if not (
+            level := list({id(x): x for x in inside if isinstance(x, dict | list | tuple)}.values())
+        ):
             return sample
     raise InputError(f"the sample's metadata is nested past the limit of {_DEEPEST} levels.")

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from rageval.stats import Estimate, mean_interval
 
-Labels, Scores = NDArray[np.bool_], NDArray[np.float64]
+Labels = NDArray[np.bool_]
+Scores = NDArray[np.float64]
 
 _RESAMPLES = 1000
 
@@ -15,7 +16,9 @@ _RESAMPLES = 1000
 def auroc(good: Labels, scores: Scores) -> float:
     """The chance that a good row outscores a bad one. A tie counts as half."""
     bad = np.sort(scores[~good])
-    beaten = np.searchsorted(bad, scores[good], "left") + np.searchsorted(bad, scores[good], "right")
+    beaten = np.searchsorted(bad, scores[good], "left") + np.searchsorted(
+        bad, scores[good], "right"
+    )
     return float(beaten.mean() / 2 / len(bad))
 
 
@@ -28,7 +31,9 @@ def kappa(good: Labels, passed: Scores) -> float:
     return float(((good == passed).mean() - by_chance) / (1 - by_chance))
 
 
-def with_interval(measure: Callable[[Labels, Scores], float], good: Labels, scores: Scores) -> Estimate:
+def with_interval(
+    measure: Callable[[Labels, Scores], float], good: Labels, scores: Scores
+) -> Estimate:
     """A 95% bootstrap interval. Good and bad rows are drawn apart, so that each draw has both."""
     random, classes = np.random.default_rng(0), (np.flatnonzero(good), np.flatnonzero(~good))
     draws = (np.concatenate([random.choice(c, len(c)) for c in classes]) for _ in range(_RESAMPLES))

@@ -95,7 +95,9 @@ def calibrate(
             has_soft |= score.soft is not None
     places = [at for at in given if at in hard]
     if len(places) < _FEWEST:
-        raise InputError(f"{len(places)} labelled rows have a score. Label {_FEWEST} at the very least.")
+        raise InputError(
+            f"{len(places)} labelled rows have a score. Label {_FEWEST} at the very least."
+        )
     truth, ranked = [given[at] for at in places], [soft[at] for at in places]
     found = Calibration(
         metric,

@@ -59,7 +59,9 @@ def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[
             yield sample, _label(cell)
 
 
-def _matched(result: Result, labelled: Iterator[tuple[Sample, float]]) -> Iterator[tuple[int, float]]:
+def _matched(
+    result: Result, labelled: Iterator[tuple[Sample, float]]
+) -> Iterator[tuple[int, float]]:
     places: dict[object, list[int]] = {}
     for at, row in enumerate(result.flat_rows()):
         question, answer = _text(row["question"]), _text(row["answer"])

@@ -144,7 +144,7 @@ class Case(Mapping[str, Any]):
 
     async def meets(self, criterion: str, sees: Sequence[Field] = FIELDS) -> Evidence:
         """An LLM's verdict on whether the answer meets a criterion."""
-        shown = {name: self[name] for name in sees if self.sample.has(name)}
+        shown: dict[str, Any] = {name: self[name] for name in sees if self.sample.has(name)}
         return await self._judge.meets(self._inquiry, criterion, shown)
 
     async def _once(self, ask: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> T:

@@ -5,17 +5,17 @@ from rageval.metrics._answer_completeness import AnswerCompleteness
 from rageval.metrics._answer_correctness import AnswerCorrectness
 from rageval.metrics._answer_relevancy import AnswerRelevancy
 from rageval.metrics._answer_similarity import AnswerSimilarity
+from rageval.metrics._citation_accuracy import CitationAccuracy
+from rageval.metrics._context_entity_recall import ContextEntityRecall
 from rageval.metrics._context_precision import ContextPrecision
 from rageval.metrics._context_recall import ContextRecall
-from rageval.metrics._factual_correctness import FactualCorrectness
-from rageval.metrics._faithfulness import Faithfulness
 from rageval.metrics._context_relevance import ContextRelevance
 from rageval.metrics._context_utilisation import ContextUtilisation
-from rageval.metrics._context_entity_recall import ContextEntityRecall
+from rageval.metrics._factual_correctness import FactualCorrectness
+from rageval.metrics._faithfulness import Faithfulness
 from rageval.metrics._noise_sensitivity import NoiseSensitivity
-from rageval.metrics._citation_accuracy import CitationAccuracy
+from rageval.metrics._ranks import MRR, NDCG, HitRate, PrecisionAtK, RecallAtK
 from rageval.metrics._refusal_rate import RefusalRate
-from rageval.metrics._ranks import HitRate, MRR, NDCG, PrecisionAtK, RecallAtK
 from rageval.metrics._rubric import Rubric
 from rageval.metrics.base import Metric
 
@@ -41,46 +41,46 @@ recall_at_k = RecallAtK()
 context_utilization = ContextUtilisation(name="context_utilization")  # as Ragas spells it
 
 __all__ = [
-    "context_relevance",
-    "context_utilisation",
-    "context_entity_recall",
-    "noise_sensitivity",
-    "citation_accuracy",
-    "refusal_rate",
-    "ContextRelevance",
-    "ContextUtilisation",
-    "ContextEntityRecall",
-    "NoiseSensitivity",
-    "CitationAccuracy",
-    "RefusalRate",
-    "hit_rate",
-    "mrr",
-    "ndcg",
-    "precision_at_k",
-    "recall_at_k",
-    "HitRate",
     "MRR",
     "NDCG",
-    "PrecisionAtK",
-    "RecallAtK",
-    "Rubric",
-    "context_utilization",
     "AnswerCompleteness",
     "AnswerCorrectness",
     "AnswerRelevancy",
     "AnswerSimilarity",
     "Case",
+    "CitationAccuracy",
+    "ContextEntityRecall",
     "ContextPrecision",
     "ContextRecall",
+    "ContextRelevance",
+    "ContextUtilisation",
     "FactualCorrectness",
     "Faithfulness",
+    "HitRate",
     "Metric",
+    "NoiseSensitivity",
+    "PrecisionAtK",
+    "RecallAtK",
+    "RefusalRate",
+    "Rubric",
     "answer_completeness",
     "answer_correctness",
     "answer_relevancy",
     "answer_similarity",
+    "citation_accuracy",
+    "context_entity_recall",
     "context_precision",
     "context_recall",
+    "context_relevance",
+    "context_utilisation",
+    "context_utilization",
     "factual_correctness",
     "faithfulness",
+    "hit_rate",
+    "mrr",
+    "ndcg",
+    "noise_sensitivity",
+    "precision_at_k",
+    "recall_at_k",
+    "refusal_rate",
 ]

@@ -31,7 +31,15 @@ async def _checked(row: Case, number: int, cited: list[Citation]) -> list[Eviden
     if not 1 <= number <= len(row.contexts):
         reason = f"[{number}]: there are {len(row.contexts)} contexts, counted from 1"
         return [
-            Evidence(row.answer[slice(*c.span)], False, "answer", "contexts", c.span, reason=reason, judge=BY_RULE)
+            Evidence(
+                row.answer[slice(*c.span)],
+                False,
+                "answer",
+                "contexts",
+                c.span,
+                reason=reason,
+                judge=BY_RULE,
+            )
             for c in cited
         ]
     claims = await row.answer_claims()

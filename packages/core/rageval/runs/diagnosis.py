@@ -34,7 +34,15 @@ CAUSES = {
 }
 _LOW = 0.5
 _CORRECTNESS = ("FactualCorrectness", "AnswerCorrectness", "AnswerCompleteness")
-_RANKS = ("ContextPrecision", "ContextRelevance", "MRR", "NDCG", "HitRate", "RecallAtK", "PrecisionAtK")
+_RANKS = (
+    "ContextPrecision",
+    "ContextRelevance",
+    "MRR",
+    "NDCG",
+    "HitRate",
+    "RecallAtK",
+    "PrecisionAtK",
+)
 
 
 def diagnose(row: Row, metrics: Mapping[str, Mapping[str, Any]]) -> list[str]:

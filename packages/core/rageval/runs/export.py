@@ -7,7 +7,6 @@ from typing import Any, TextIO
 from rageval.datasets.csv_files import defused
 from rageval.jsonable import to_json
 
-
 Rows = Callable[[], Iterable[Mapping[str, Any]]]
 
 

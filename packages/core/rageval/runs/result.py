@@ -30,7 +30,10 @@ class Result(dict[str, float | None]):
         self, rows: Sequence[Row], settings: Mapping[str, Any], usage: Usage | None = None
     ) -> None:
         self.rows, self.settings, self.usage = rows, settings, usage or Usage()
-        self.summary = {name: Summary(own.get("higher_is_better", True)) for name, own in settings["metrics"].items()}
+        self.summary = {
+            name: Summary(own.get("higher_is_better", True))
+            for name, own in settings["metrics"].items()
+        }
         for row in rows:
             for name, score in row.scores.items():
                 self.summary[name].add(score)
@@ -72,7 +75,9 @@ class Result(dict[str, float | None]):
         for row in self.rows:
             groups.setdefault(str(row.sample.metadata.get(column, _NO_VALUE)), []).append(row)
         if groups.keys() == {_NO_VALUE}:
-            raise no_such_column(column, (name for row in self.rows for name in row.sample.metadata))
+            raise no_such_column(
+                column, (name for row in self.rows for name in row.sample.metadata)
+            )
         settings = {**self.settings, "samples": None}
         return {value: Result(groups[value], settings) for value in sorted(groups)}
 
@@ -134,8 +139,14 @@ def named_runs(runs: Sequence[Any]) -> dict[str, Result]:
     runs = runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple) else runs
     results = [as_result(run) for run in runs]
     paths = [Path(f"run {n}" if isinstance(r, Result) else r) for n, r in enumerate(runs, 1)]
-    namings = ([p.stem for p in paths], list(map(str, paths)), [f"{p.stem} ({n})" for n, p in enumerate(paths, 1)])
-    return dict(zip(next(each for each in namings if len(set(each)) == len(each)), results, strict=True))
+    namings = (
+        [p.stem for p in paths],
+        list(map(str, paths)),
+        [f"{p.stem} ({n})" for n, p in enumerate(paths, 1)],
+    )
+    return dict(
+        zip(next(each for each in namings if len(set(each)) == len(each)), results, strict=True)
+    )
 
 
 def load_run(path: str | os.PathLike[str]) -> Result:

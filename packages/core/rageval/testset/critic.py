@@ -13,7 +13,8 @@ from rageval.testset.writer import Draft
 from rageval.text.words import is_chinese, length
 
 _POINTS_AT_SOURCE = re.compile(
-    r"\b(?:th(?:e|is|ese)|both) (?:first |second |two )?(?:passages?|excerpts?)\b(?! (?:of|to|from)\b)"
+    r"\b(?:th(?:e|is|ese)|both) (?:first |second |two )?(?:passages?|excerpts?)\b"
+    r"(?! (?:of|to|from)\b)"
     r"|\b(?:given|provided|above) (?:text|context|passage|document|information)s?\b"
     r"|\b(?:according to|based on|in|from|does) th(?:e|is) (?:text|context|document|article)s?\b"
     r"(?! of\b)|\b(?:mentioned|described|stated) above\b"

@@ -21,7 +21,15 @@ from rageval.testset.writer import Draft
 
 VERSION = 1
 _VERSION_KEY = "testset_version"
-_COLUMNS = ("id", "question", "ground_truth", "contexts", "reference_context_ids", "sources", "kind")
+_COLUMNS = (
+    "id",
+    "question",
+    "ground_truth",
+    "contexts",
+    "reference_context_ids",
+    "sources",
+    "kind",
+)
 
 
 @dataclass

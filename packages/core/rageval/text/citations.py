@@ -26,10 +26,9 @@ def citations(answer: str) -> Iterator[Citation]:
         groups = list(_MARKERS.finditer(text, start, end))
         has_words = bool(terms(_MARKERS.sub("", text[start:end])))
         sentence = previous = (start, end) if has_words else previous or (start, end)
-        for group in groups:
-            before = trimmed(text, (start, group.start()), ",;，；")
+        for after, group in zip([start, *(g.end() for g in groups)], groups, strict=False):
+            before = trimmed(text, (after, group.start()), ",;，；")
             whole = len(groups) == 1 or not terms(text[slice(*before)])
             ranges = (range(int(a), int(b or a) + 1) for a, b in _RANGE.findall(group[0]))
             for number in dict.fromkeys(n for each in ranges for n in each):
                 yield Citation(number, sentence if whole else before, whole)
-            start = group.end()

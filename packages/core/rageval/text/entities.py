@@ -46,7 +46,9 @@ def _capitalised(text: str) -> list[str]:
             words = words[1:]
         elif opens and len(words) == 1 and words[0].istitle():
             after = text[found.end() : found.end() + 12]
-            words = words if re.match(r"\.?$|['’]s |,| (?:is|was|has|had|and|\w+ed)\b", after) else []
+            words = (
+                words if re.match(r"\.?$|['’]s |,| (?:is|was|has|had|and|\w+ed)\b", after) else []
+            )
         if words and words != ["I"]:
             names.append(" ".join(words))
     return names

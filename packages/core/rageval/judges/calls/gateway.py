@@ -140,7 +140,9 @@ class Gateway:
     ) -> T:
         tries = 0
         while True:
-            await self._sleep(max(lane.requests.book(1 / self.share), lane.tokens.book(guess.tokens / self.share)))
+            await self._sleep(
+                max(lane.requests.book(1 / self.share), lane.tokens.book(guess.tokens / self.share))
+            )
             while (pause := lane.paused_until - time.monotonic()) > 0:
                 await self._sleep(pause)
             try:

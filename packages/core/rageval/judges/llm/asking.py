@@ -34,7 +34,12 @@ class Asker:
     """The least output limit to send. It rises if the model spends tokens on reasoning."""
 
     async def ask(
-        self, inquiry: Inquiry, prompts: Sequence[str], data: Mapping[str, Any], form: Form, more: str = ""
+        self,
+        inquiry: Inquiry,
+        prompts: Sequence[str],
+        data: Mapping[str, Any],
+        form: Form,
+        more: str = "",
     ) -> dict[str, Any]:
         """Fill in the form, following the named prompts and any `more` instructions."""
         texts = [await self._instructions(inquiry, name) for name in prompts]
