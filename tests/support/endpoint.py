@@ -54,9 +54,12 @@ class Call:
 def kind_of(data):
     if "claims" in data:
         return "verify"
+    if "focus" in data:
+        return "write"
     if "passages" in data:
         return "check" if isinstance(data.get("sentences"), dict) else "usefulness"
     kinds = {"sentences": "split", "questions_to_write": "questions", "language": "translate"}
+    kinds |= {"text": "entities", "question": "assess"}
     return next((kind for key, kind in kinds.items() if key in data), "other")
 
 
@@ -97,11 +100,27 @@ def judged(data):
             return written | {"noncommittal": "depends" in data["answer"]}
         case "translate":
             return {"translation": f"[{data['language']}] {data['instructions']}"}
+        case "entities":
+            return {"entities": re.findall(r"\b[A-Z]\w+|\d+", data["text"])}
+        case "assess":
+            flags = dict.fromkeys(("clear", "standalone", "answered", "several_steps"), True)
+            return {"reason": "by the rule", "met": "please" in data.get("answer", ""), **flags}
+
+
+def written(data):
+    """A question made of the sentence in focus, which is its answer, with one of a second chunk."""
+    focus, others = data["focus"], data["passages"][1:]
+    facts = [focus, *(re.split(r"(?<=[.。])\s*", other)[0] for other in others)]
+    topic = " / ".join(fact.rstrip(".。") for fact in facts)
+    question = f"{topic}，对吗？" if "。" in focus else f"Is it so that {topic}, truly?"
+    return {"question": question, "answer": " ".join(facts)}
 
 
 def judge_text(instructions, data):
     """As `judged`, with only the keys that the instructions' sketch asks for."""
-    reply = judged(json.loads(data))
+    if kind_of(data := json.loads(data)) == "write":
+        return json.dumps(written(data))
+    reply = judged(data)
     return json.dumps({k: v for k, v in reply.items() if k[0] != "P" or '"P1"' in instructions})
 
 
