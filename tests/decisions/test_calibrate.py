@@ -12,7 +12,9 @@ HARSH = [0.3 * good + n % 7 / 100 for n, good in enumerate(GOOD)]
 def test_a_harsh_judge_gets_a_lower_threshold_and_a_corrected_mean():
     result = run_of(m=HARSH)
     found = calibrate(result, {row["id"]: GOOD[row["id"]] for row in rows_to_label(result, 80)})
-    assert (found.auroc.mean, found.balanced_accuracy.mean, found.kappa.mean) == (1, 0.5, 0)
+    assert (found.auroc.mean, found.balanced_accuracy.mean, found.kappa.mean) == pytest.approx(
+        (1, 0.5, 0)
+    )
     assert found.auroc.low < 1
     assert 0.06 < found.best_threshold < 0.3
     assert found.judge_mean.high < found.corrected_mean.low < 0.75 < found.corrected_mean.high

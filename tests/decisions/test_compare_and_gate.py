@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -107,8 +108,9 @@ def test_a_failed_gate_exits_with_1_and_writes_markdown_and_junit(cli, endpoint,
     assert cli(*command, "--fail-under", "faithfulness=0.9", *outputs).status == 1
     (failure,) = ElementTree.parse(junit).iter("failure")
     assert "Crate 3 is red" in failure.text
-    table, _, fenced = markdown.read_text("utf-8").partition("```")
-    assert "FAIL" in table and "<img" in fenced and "<img" not in table
+    text = markdown.read_text("utf-8")
+    assert "FAIL" in text and "Crate 3 is red" in text
+    assert not re.search(r"(?<!\\)<img|@team|\[a\]\(b\)", text)
 
 
 def test_the_commands_compare_and_show(cli, tmp_path):

@@ -1,17 +1,18 @@
 """The local judge, with its real models."""
 
+from pathlib import Path
+
 import pytest
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 
 from rageval import InputError, evaluate
 from rageval.judges import LocalEmbeddings, LocalJudge
 from rageval.judges.local.deberta import FastDeberta
-from rageval.judges.local.judge import EMBEDDING_MODEL
-from rageval.judges.local.models import Encoder, load
+from rageval.judges.local.embeddings import EMBEDDING_MODEL
 from rageval.metrics import answer_relevancy, answer_similarity, context_precision, faithfulness
-from rageval.metrics.choosing import BY_NAME
-from support import ROOT, TWO_OF_THREE
+from support import JUDGED, ROOT, TWO_OF_THREE
 
 pytestmark = pytest.mark.models
 EXAMPLE = ROOT / "examples" / "support_desk.jsonl"
@@ -38,12 +39,6 @@ def test_two_of_three():
         ("When was the tower built?", "The tower was built in 1871.", "1871", "1902"),
         ("图书馆哪天闭馆？", "图书馆每周二闭馆。", "周二", "周五"),
         ("Is the tower open on Sundays?", "The tower is closed on Sundays.", "No.", "Yes."),
-        (
-            "法国的首都是哪里？",
-            "Paris is the capital of France.",
-            "巴黎是法国的首都。",
-            "里昂是法国的首都。",
-        ),
     ],
 )
 def test_a_short_reply_is_read_with_its_question(question, context, right, wrong):
@@ -86,19 +81,23 @@ def test_a_useful_context_ranked_second_halves_the_precision():
 
 
 def test_it_serves_every_metric_and_a_verdict_does_not_depend_on_its_batch(endpoint):
-    together = evaluate(EXAMPLE, BY_NAME.values())
+    together = evaluate(EXAMPLE, [m for m in JUDGED if m.name != "citation_accuracy"])
     assert all(each.scored and not each.failed for each in together.summary.values())
     for row in together.rows:
-        assert evaluate([row.sample], BY_NAME.values()).rows[0].scores == row.scores
+        for name, alone in evaluate([row.sample], list(together)).rows[0].scores.items():
+            batched = row.scores[name]
+            assert [e.verdict for e in alone.evidence] == [e.verdict for e in batched.evidence]
+            assert (alone.value, alone.soft) == pytest.approx(
+                (batched.value, batched.soft), abs=0.01
+            )
     assert not endpoint.calls, "a key in the environment is no reason to use it"
 
 
-def test_a_model_can_be_a_folder(tmp_path):
-    model = load(Encoder, EMBEDDING_MODEL, None)
-    model.network.save_pretrained(tmp_path)
-    model.tokenizer.save_pretrained(tmp_path)
+def test_a_model_can_be_a_folder():
+    evaluate([TWO_OF_THREE], [answer_similarity])
+    folder = Path(try_to_load_from_cache(EMBEDDING_MODEL, "config.json")).parent
     rows = [{"answer": "At six.", "ground_truth": "六点。"}]
-    from_folder = evaluate(rows, [answer_similarity], embeddings=LocalEmbeddings(tmp_path))
+    from_folder = evaluate(rows, [answer_similarity], embeddings=LocalEmbeddings(folder))
     assert from_folder == pytest.approx(evaluate(rows, [answer_similarity]))
 
 

@@ -16,7 +16,7 @@ from rageval.metrics import (
 )
 from rageval.metrics._context_precision import average_precision
 from rageval.metrics.choosing import BY_NAME
-from support import FERRY, TWO_OF_THREE
+from support import FERRY, JUDGED, TWO_OF_THREE
 from support.endpoint import Reply
 
 pytestmark = pytest.mark.usefixtures("endpoint")
@@ -119,7 +119,7 @@ def test_average_precision_is_the_sum_of_precision_at_the_useful_ranks(useful):
 
 
 def test_the_metrics_against_the_ground_truth():
-    found = scores(BY_NAME.values(), **TWO_OF_THREE)
+    found = scores(JUDGED, **TWO_OF_THREE)
     similarity, share, complete = float(found["answer_similarity"]), 1 / 3, 1 / 2
     assert 0 < similarity < 1
     assert found["context_recall"] == 0.5
@@ -138,7 +138,7 @@ def test_adding_a_metric_changes_neither_the_requests_nor_the_score_of_another(e
         result = evaluate([TWO_OF_THREE], metrics, "judge", "embedder", cache=False)
         return result.rows[0].scores, {str(c.body) for c in endpoint.calls if c.kind != "embed"}
 
-    together, all_requests = run(BY_NAME.values())
+    together, all_requests = run(JUDGED)
     for name in BY_NAME:
         alone, requests = run([name])
         assert alone[name] == together[name]
@@ -168,7 +168,7 @@ def test_an_empty_list_of_contexts_supports_no_claim(endpoint):
 
 
 def test_an_answer_equal_to_its_ground_truth_is_correct_without_a_judge(endpoint):
-    assert set(scores(list(BY_NAME)[4:], answer="In 1871.", ground_truth="in 1871").values()) == {1}
+    assert set(scores(JUDGED[4:8], answer="In 1871.", ground_truth="in 1871").values()) == {1}
     assert not endpoint.calls
 
 
