@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
 .PHONY: demo test lint
@@ -16,12 +17,12 @@ lint: $(VENV)/.for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(VENV)/.for-demo: pyproject.toml constraints.txt
+$(VENV)/.for-demo: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
-	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[local]"
+	$(BIN)/pip install --quiet --no-compile -c $(CONSTRAINTS) -e ".[local]"
 	touch $@
 
 $(VENV)/.for-tests: $(VENV)/.for-demo
-	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[all]" --group dev
+	$(BIN)/pip install --quiet --no-compile -c $(CONSTRAINTS) -e ".[all]" --group dev
 	touch $@

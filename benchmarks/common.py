@@ -8,6 +8,7 @@ import os
 import random
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 
@@ -71,6 +72,22 @@ def made_up_sample(number):
         "answer": text(4, 22),
         "ground_truth": text(2, 22),
     }
+
+
+# Its own high-water mark: that of `getrusage` would include the larger process that started it.
+_MEASURED = """
+import re, sys
+from rageval.cli import main
+main(sys.argv[1:])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def run_command(arguments, environment=None):
+    """The lines that `rageval` prints, the seconds it takes, and its peak memory in megabytes."""
+    start, command = time.perf_counter(), [sys.executable, "-c", _MEASURED, *arguments]
+    *lines, peak = subprocess.check_output(command, env=environment, text=True).splitlines()
+    return lines, time.perf_counter() - start, int(peak) / 1024
 
 
 def resident_megabytes(pid="self"):

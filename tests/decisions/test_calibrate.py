@@ -22,7 +22,8 @@ def test_a_harsh_judge_gets_a_lower_threshold_and_a_corrected_mean():
 
 def test_a_sample_is_exported_labelled_in_a_spreadsheet_and_read_back(cli, tmp_path):
     run_of(m=HARSH, out=(run := tmp_path / "run.jsonl"))
-    assert cli("calibrate", run, "--sample", 60, "--out", sheet := tmp_path / "l.csv").status == 0
+    sheet = tmp_path / "labels.csv"
+    assert cli("calibrate", run, "--sample", 60, "--out", sheet).status == 0
     assert "No row has a label" in cli("calibrate", run, "--labels", sheet).err
     rows = list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
     assert "m" not in rows[0]

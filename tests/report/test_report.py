@@ -1,5 +1,6 @@
 """The report, in headless Chromium."""
 
+import os
 import shutil
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,8 @@ HOSTILE = '</script><img src="x" onerror="document.title=1"><script>document.tit
 @pytest.fixture(scope="module")
 def browser():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if path is None and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
     flags = ["--host-resolver-rules=MAP * ~NOTFOUND"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=flags)
@@ -27,7 +30,7 @@ def opened(browser, tmp_path):
     """Opens the report of some runs, and afterwards checks that it was quiet and offline."""
     page, problems = browser.new_page(), []
     page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
+    page.on("pageerror", lambda error: problems.append(error.message))
     page.on("request", lambda sent: sent.url.endswith("report.html") or problems.append(sent.url))
 
     def open_report(*runs):
