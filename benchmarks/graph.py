@@ -31,9 +31,8 @@ async def main():
     embedded = time.perf_counter()
     assert all(graph.links(at) for at in range(0, 10_000, 10)) and graph.search("ferry", 5)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"Embedding {embedded - start:.0f} s; 1,000 chunks' links {time.perf_counter() - embedded:.0f} s"
-    )
+    linked = time.perf_counter()
+    print(f"Embedding {embedded - start:.0f} s; 1,000 chunks' links {linked - embedded:.0f} s")
     print(f"Peak memory {peak - model:.0f} MB beyond the model's {model:.0f} MB")
 
 

@@ -9,6 +9,7 @@ import ray
 from rageval import InputError, RunStoppedError, evaluate
 from rageval.judges import LLMJudge
 from rageval.metrics import Metric
+from rageval.ray_start import _dead_end, init_ray
 from support import numbered_rows, write_jsonl
 from support.endpoint import error
 
@@ -17,15 +18,17 @@ ROWS = numbered_rows(96)
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
-    ray.init(
-        "local",
-        num_cpus=2,
-        include_dashboard=False,
-        object_store_memory=200 << 20,
-        _node_ip_address="127.0.0.1",
-    )
+    _dead_end().listen()
+    options = {"object_store_memory": 200 << 20, "_node_ip_address": "127.0.0.1"}
+    init_ray("local", num_cpus=2, **options)
     yield
     ray.shutdown()
+
+
+def test_rays_look_for_a_cloud_provider_stays_on_loopback():
+    _dead_end().settimeout(60)
+    with _dead_end().accept()[0] as connection:
+        assert connection.recv(100).startswith(b"GET http://")
 
 
 def test_two_workers_give_the_rows_of_one_process_though_one_is_killed(endpoint, tmp_path):

@@ -12,6 +12,7 @@ from rageval.engine.engine import Assignment, Engine, Options
 from rageval.errors import InputError, RunStoppedError, require
 from rageval.judges.calls.gateway import BUDGET_USED_UP, Gateway
 from rageval.judges.calls.usage import Budget, Usage
+from rageval.ray_start import init_ray
 from rageval.sample import Sample
 from rageval.score import Row
 
@@ -37,7 +38,7 @@ class Cluster:
 
         if not ray.is_initialized():
             try:
-                ray.init(self.address, logging_level=logging.ERROR, log_to_driver=False)
+                init_ray(self.address)
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"No Ray cluster answers at '{self.address}': {error}") from None
         return ray
@@ -70,8 +71,6 @@ class Cluster:
             batch_format="pyarrow",
             fn_constructor_args=(work, workers),
             compute=ray.data.ActorPoolStrategy(size=workers),
-            max_restarts=-1,
-            max_task_retries=3,
             **resources,
         )
         logging.getLogger("ray.data").setLevel(logging.ERROR)
