@@ -25,7 +25,7 @@ SIGNALS = {
     "english": [*_SUPPORT, "new_name"],
     "chinese": [name for name in _SUPPORT if name != "words_found_or_asked"],
     "fragment": ["entailment", "contradiction_if_close", "words_found", "new_number"],
-    "passage": ["reranker", "words_found", "words_in_one_sentence", "chinese"],
+    "passage": ["reranker"],
     "answer": ["reranker", "words_found", "fragment"],
 }
 # For each set, the weight of a true and of a false label. Unsupported claims are rare, and one
@@ -95,6 +95,12 @@ def is_marked(span, marked):
 
 def swapped_answers(folder):
     """Real answers to their own question, and to another: a random one, or that most alike."""
+    for row, other in _with_another(folder):
+        yield {**row, "history": [], "relevant": True}
+        yield {**row, "answer": other["answer"], "relevant": False}
+
+
+def _with_another(folder):
     draws = random.Random(0)
     for name in ("ragtruth_qa", "evouna_nq", "citecheck_zh"):
         rows = [
@@ -102,19 +108,13 @@ def swapped_answers(folder):
             for row in read_set(folder, name)
         ]
         draws.shuffle(rows)
-        rows = list({row["question"]: row for row in rows if split_claims(row["answer"])}.values())[
-            :200
-        ]
+        by_question = {row["question"]: row for row in rows if split_claims(row["answer"])}
+        rows = list(by_question.values())[:200]
         for number, row in enumerate(rows):
             others = [o for o in rows if fold_of(o) == fold_of(row) and o["group"] != row["group"]]
             asked = set(terms(row["question"]))
             alike = max(others, key=lambda other: len(asked.intersection(terms(other["question"]))))
-            yield {**row, "history": [], "relevant": True}
-            yield {
-                **row,
-                "answer": (alike if number % 2 else draws.choice(others))["answer"],
-                "relevant": False,
-            }
+            yield row, alike if number % 2 else draws.choice(others)
 
 
 async def _relevance_bags(judge, head, row, texts, label):
@@ -126,10 +126,13 @@ async def _relevance_bags(judge, head, row, texts, label):
 async def gather_bags(folder, memory):
     judge, slots = memory.judge(kind=_Exposed), asyncio.Semaphore(64)
     work = [_support_bags(judge, name, row) for name in WEIGHTS for row in read_set(folder, name)]
-    for row in (*read_set(folder, "nomiracl_en"), *read_set(folder, "nomiracl_zh")):
-        work.append(
-            _relevance_bags(judge, "passage", row, row["contexts"], row["any_context_relevant"])
-        )
+    # Not NoMIRACL: a head fitted to its near misses finds almost nothing useful in ordinary data.
+    for row, other in _with_another(folder):
+        work += [
+            _relevance_bags(judge, "passage", row, source["contexts"], source is row)
+            for source in (row, other)
+            if source["contexts"]
+        ]
     for row in swapped_answers(folder):
         work.append(_relevance_bags(judge, "answer", row, [row["answer"]], row["relevant"]))
 

@@ -139,7 +139,7 @@ def test_adding_a_metric_changes_neither_the_requests_nor_the_score_of_another(e
         return result.rows[0].scores, {str(c.body) for c in endpoint.calls if c.kind != "embed"}
 
     together, all_requests = run(JUDGED)
-    for name in BY_NAME:
+    for name in together:
         alone, requests = run([name])
         assert alone[name] == together[name]
         assert requests <= all_requests

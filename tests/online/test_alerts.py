@@ -26,7 +26,7 @@ def alerts(stream, below=None, baseline=None):
 def test_noise_at_the_very_threshold_seldom_alerts_and_a_real_fall_alerts_once(against):
     draws, false = random.Random(0), 0
     for _ in range(20):
-        baseline = Result(rows(draws, 200, 0.85), {"metrics": ["m"]})
+        baseline = Result(rows(draws, 200, 0.85), {"metrics": {"m": {}}})
         options = {"below": {"m": 0.85}} if against == "threshold" else {"baseline": baseline}
         raised = alerts(rows(draws, 1000, 0.85) + rows(draws, 400, 0.6), **options)
         if raised[0] < 1000:

@@ -13,7 +13,5 @@ def relevance_signals(question: str, text: str, logit: float) -> dict[str, float
     return {
         "reranker": logit / 4,
         "words_found": sum(term in index for term in asked) / count if comparable else 0.5,
-        "words_in_one_sentence": index.most_in_one_sentence(asked) / count if comparable else 0.4,
         "fragment": float(short),
-        "chinese": float(is_chinese(question)),
     }
