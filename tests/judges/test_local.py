@@ -11,6 +11,7 @@ from rageval import InputError, evaluate
 from rageval.judges import LocalEmbeddings, LocalJudge
 from rageval.judges.local.deberta import FastDeberta
 from rageval.judges.local.embeddings import EMBEDDING_MODEL
+from rageval.judges.local.judge import ENGLISH_NLI_MODEL
 from rageval.metrics import answer_relevancy, answer_similarity, context_precision, faithfulness
 from support import JUDGED, ROOT, TWO_OF_THREE
 
@@ -99,6 +100,14 @@ def test_a_model_can_be_a_folder():
     rows = [{"answer": "At six.", "ground_truth": "六点。"}]
     from_folder = evaluate(rows, [answer_similarity], embeddings=LocalEmbeddings(folder))
     assert from_folder == pytest.approx(evaluate(rows, [answer_similarity]))
+
+
+def test_a_model_without_its_tokenizer_is_refused_rather_than_read_as_nonsense(tmp_path):
+    evaluate([TWO_OF_THREE], [faithfulness])
+    for name in ("config.json", "model.safetensors"):
+        (tmp_path / name).symlink_to(try_to_load_from_cache(ENGLISH_NLI_MODEL, name))
+    with pytest.raises(InputError, match="tokenizer are missing"):
+        evaluate([TWO_OF_THREE], [faithfulness], LocalJudge(tmp_path))
 
 
 def test_a_model_of_the_wrong_kind_or_none_at_all_is_refused(tmp_path):

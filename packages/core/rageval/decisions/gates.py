@@ -184,6 +184,6 @@ def _worst(result: Result, name: str, sign: int) -> str:
         label = f"sample {at + 1}" if sample.id is None else sample.id
         lines.append(f"  {score:.2f}  {one_line(f'{label}: {sample.question or sample.answer}')}")
         reasons = [str(each) for each in score.evidence if each.verdict is False]
-        shown = filter(None, reasons[:_SHOWN_CLAIMS] or [score.reason])
+        shown = filter(None, reasons[:_SHOWN_CLAIMS] or [score.reason or ""])
         lines += [f"        {one_line(each, 300)}" for each in shown]
     return "\n".join(lines)

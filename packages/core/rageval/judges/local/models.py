@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ from rageval.text.words import is_chinese
 M = TypeVar("M", bound="Model")
 
 _WINDOW = 512
+_FEWEST_TOKENS = 200
 _COMMON_CHINESE = "图书馆每周二闭馆，退货运费由买家承担，这种药品应该饭后服用"
 _ENTAILMENT = re.compile(
     r"entail(ment|ed)?|supported|consistent|grounded|faithful|label_1|1", re.IGNORECASE
@@ -34,9 +35,12 @@ class Model:
 
     def __init__(self, source: str, device: str) -> None:
         self.source, self.device = source, device
-        self.tokenizer = _from_pretrained(transformers.AutoTokenizer, source)
+        self.tokenizer = _from_pretrained(_tokenizer, source)
         network, report = _from_pretrained(
-            self.auto_class, source, dtype=_fastest_type(device), output_loading_info=True
+            self.auto_class.from_pretrained,
+            source,
+            dtype=_fastest_type(device),
+            output_loading_info=True,
         )
         # transformers fills missing weights at random, which would give confident nonsense.
         if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
@@ -197,7 +201,15 @@ def _fastest_type(device: str) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def _from_pretrained(auto_class: Any, source: str, **options: Any) -> Any:
+def _tokenizer(source: str, **options: Any) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    # Without its files, as after a download cut short, transformers makes one that knows no word.
+    if len(tokenizer) < _FEWEST_TOKENS:
+        raise ValueError("The files of its tokenizer are missing.")
+    return tokenizer
+
+
+def _from_pretrained(read: Callable[..., Any], source: str, **options: Any) -> Any:
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -205,11 +217,11 @@ def _from_pretrained(auto_class: Any, source: str, **options: Any) -> Any:
         # A model that is already here loads quietly, and without asking the hub anything.
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
-            return auto_class.from_pretrained(source, local_files_only=True, **options)
+            return read(source, local_files_only=True, **options)
         except (OSError, ValueError):
             if bars:
                 logging.enable_progress_bar()  # type: ignore[no-untyped-call]
-            return auto_class.from_pretrained(source, **options)
+            return read(source, **options)
     except (OSError, ValueError) as error:
         raise InputError(
             f"The model '{source}' could not be loaded: {str(error).splitlines()[0]} Name a model "
