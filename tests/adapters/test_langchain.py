@@ -15,7 +15,7 @@ from rageval_langchain import RagEvalCallbackHandler, evaluate_chain
 from support import TWO_OF_THREE, eventually
 from support.corpus import CRATES, DOCUMENTS, QUESTION
 from support.endpoint import judge_text
-from support.langchain_apps import Model, Shelf, lcel
+from support.langchain_parts import Model, Shelf, lcel
 from support.spans import collecting
 
 HALF_TRUE = "The Orrin tower was built in 1902. It has a lift."

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from langchain.agents import create_agent
 from langchain_classic.chains import (
@@ -19,84 +19,21 @@ from langchain_classic.retrievers import (
     MultiQueryRetriever,
 )
 from langchain_core.documents import BaseDocumentCompressor, Document
-from langchain_core.language_models import BaseChatModel
-from langchain_core.language_models.llms import LLM
-from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
-from langchain_core.output_parsers import StrOutputParser
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
-from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 from langchain_core.tools import create_retriever_tool, tool
 from langgraph.graph import START, StateGraph
 
 from support.corpus import ANSWER, CRATES, DOCUMENTS, QUESTION, Expected
+from support.langchain_parts import PROMPT, Model, PlainModel, Shelf, joined, lcel
 
-
-class Model(BaseChatModel):
-    """Gives its replies in turn, then the last again, and keeps each prompt."""
-
-    replies: list = [ANSWER]  # noqa: RUF012
-    prompts: list = []  # noqa: RUF012
-    _llm_type = "scripted"
-
-    def bind_tools(self, tools, **options):
-        return self
-
-    def _reply(self, messages):
-        self.prompts.append("\n".join(message.text for message in messages))
-        reply = self.replies[min(len(self.prompts), len(self.replies)) - 1]
-        reply = reply(messages[-1].text) if callable(reply) else reply
-        if isinstance(reply, Exception):
-            raise reply
-        return reply if isinstance(reply, AIMessage) else AIMessage(reply)
-
-    def _generate(self, messages, stop=None, run_manager=None, **options):
-        return ChatResult(generations=[ChatGeneration(message=self._reply(messages))])
-
-    def _stream(self, messages, stop=None, run_manager=None, **options):
-        reply = self._reply(messages)
-        if reply.tool_calls:
-            yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=reply.tool_calls))
-        for letter in reply.text:
-            yield ChatGenerationChunk(message=AIMessageChunk(letter))
-
-
-class PlainModel(LLM):
-    prompts: list = []  # noqa: RUF012
-    _llm_type = "scripted"
-
-    def _call(self, prompt, stop=None, run_manager=None, **options):
-        self.prompts.append(prompt)
-        return ANSWER
-
-
-class Shelf(BaseRetriever):
-    """Finds the listed documents for a query, and the first two for any other."""
-
-    found: Any = DOCUMENTS[:2]
-
-    def _get_relevant_documents(self, query, *, run_manager):
-        texts = self.found.get(query, DOCUMENTS[:2]) if isinstance(self.found, dict) else self.found
-        return [Document(text, id=f"doc-{len(text)}") for text in texts]
-
-
-PROMPT = ChatPromptTemplate([("system", "Answer from:\n{context}"), ("user", "{question}")])
 SHAPES = {}
 
 
 def shape(function):
     SHAPES[function.__name__] = function
     return function
-
-
-def joined(documents):
-    return "\n\n".join(each.page_content for each in documents)
-
-
-def lcel(model, retriever=None, prepare=joined):
-    given = {"context": (retriever or Shelf()) | prepare, "question": RunnablePassthrough()}
-    return given | PROMPT | model | StrOutputParser()
 
 
 def through(retriever, config, prepare=joined):
