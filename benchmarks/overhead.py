@@ -37,24 +37,39 @@ def with_openinference(app):
         instrumentor.uninstrument()
 
 
+def against_nothing(app, handler):
+    """The two take turns, request by request, so that drift in the machine's speed hits both."""
+    nothing = DoesNothing()
+    turns = [latencies(app, nothing, 1) + latencies(app, handler, 1) for _ in range(REQUESTS)]
+    return [statistics.fmean(each) for each in zip(*turns, strict=True)]
+
+
+def in_blocks(app, measure):
+    """For a way that works between requests too, or that cannot be switched on for just one."""
+    return [statistics.fmean(each) for each in (latencies(app, DoesNothing(), REQUESTS), measure())]
+
+
 def added_latency():
     app = chain()
     unsampled, sampled = (RagEvalCallbackHandler([], sample_rate=rate) for rate in (0, 1))
     ways = {
-        "A handler that does nothing": lambda: latencies(app, DoesNothing(), REQUESTS),
-        "rageval, unsampled": lambda: latencies(app, unsampled, REQUESTS),
-        "rageval, sampled": lambda: latencies(app, sampled, REQUESTS),
-        "OpenInference": lambda: with_openinference(app),
+        "rageval, unsampled": lambda: against_nothing(app, unsampled),
+        "rageval, sampled": lambda: in_blocks(app, lambda: latencies(app, sampled, REQUESTS)),
+        "OpenInference": lambda: in_blocks(app, lambda: with_openinference(app)),
     }
-    means = {name: [] for name in ways}
+    rounds = {name: [] for name in ways}
     for _ in range(ROUNDS):
         for name, way in ways.items():
-            means[name].append(statistics.fmean(way()))
+            rounds[name].append(way())
             sampled.flush()
     assert sampled.counts.scored == unsampled.counts.not_sampled == ROUNDS * REQUESTS
-    base, *_ = medians = [statistics.median(each) for each in means.values()]
-    rows = ([n, f"{m:.3f} ms", f"{m / base - 1:+.1%}"] for n, m in zip(ways, medians, strict=True))
-    print_table(["", "A request", "Added"], rows)
+    rows = []
+    for name, pairs in rounds.items():
+        base, added = (
+            statistics.median(each) for each in zip(*((a, b - a) for a, b in pairs), strict=True)
+        )
+        rows.append([name, f"{base:.2f} ms", f"{added:.2f} ms", f"{added / base:.1%}"])
+    print_table(["", "With a handler that does nothing", "Added", "Share"], rows)
 
 
 def with_the_local_judge():

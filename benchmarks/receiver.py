@@ -7,12 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 
 from common import Meter, print_table, resident_megabytes
 from spans import Traces
 
 SECONDS, TRACES_A_BATCH = 30, 64
 TYPES = {"protobuf": "application/x-protobuf", "json": "application/json"}
+
+
+def health(port):
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/health") as reply:
+        return json.load(reply)
 
 
 def load(form, traces, port, pid):
@@ -26,11 +32,9 @@ def load(form, traces, port, pid):
         assert reply.status == 200
         sent += TRACES_A_BATCH
         memory.append(resident_megabytes(pid))
-    time.sleep(4)
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    connection.request("GET", "/health")
-    counts = json.load(connection.getresponse())["counts"]
-    assert counts["scored"] + counts["not_sampled"] == sent
+    while (counts := health(port)["counts"])["pending"]:
+        time.sleep(0.5)
+    assert counts["scored"] + counts["not_sampled"] == sent, (sent, counts)
     halves = memory[: len(memory) // 2], memory[len(memory) // 2 :]
     rate = f"{sent * traces.spans_each / elapsed:,.0f}"
     return [form, rate, counts["scored"], " and ".join(f"{max(half):.0f} MB" for half in halves)]
