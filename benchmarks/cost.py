@@ -69,7 +69,9 @@ def speed(tool, python, what, **server):
 def too_few_verdicts(tool, python):
     with Trial(tool, python, 1, 1, object_list_len=1, most_verdicts=1) as trial:
         outcome = trial.run()
-    return "crash" if outcome is None else outcome["scores"][0] or "no score"
+    if outcome is None:
+        return "crash"
+    return "no score" if outcome["scores"] == [None] else outcome["scores"][0]
 
 
 def missing(tool, python, **faults):

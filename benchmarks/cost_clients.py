@@ -84,8 +84,10 @@ def deepeval_client(rows, count):
     from deepeval import metrics
     from deepeval.models import GPTModel
     from deepeval.test_case import LLMTestCase
+    from openai import DefaultAsyncHttpxClient
 
-    model = GPTModel(MODEL)
+    # Left to itself, it builds a client for each request, which takes most of its CPU.
+    model = GPTModel(MODEL, async_http_client=DefaultAsyncHttpxClient())
     chosen = [
         metrics.FaithfulnessMetric,
         metrics.AnswerRelevancyMetric,
