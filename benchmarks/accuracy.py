@@ -13,7 +13,7 @@ import numpy as np
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from common import print_table
+from common import print_row, print_table
 from fit import fit_heads, gather_bags, is_marked, swapped_answers
 from labelled import FOLDS, Memory, fold_of, read_set, sample_of
 from rageval import evaluate
@@ -51,7 +51,7 @@ def by_votes(votes, differences):
 
 class Table:
     def __init__(self, arguments):
-        self.arguments, self.rows, self.missing = arguments, [], 0
+        self.arguments, self.missing = arguments, 0
         self.judges = [flags.judge(arguments)] * FOLDS
         self.is_local = not (arguments.llm or arguments.escalate_to)
         if self.is_local:
@@ -91,7 +91,7 @@ class Table:
         low, high = np.nanquantile(resampled, [0.025, 0.975])
         judged = f"{statistic(truth, ours):.3f} [{low:.2f}, {high:.2f}]"
         others = [f"{statistic(truth, each):.3f}" for each in baselines] or ["", ""]
-        self.rows.append([f"{name} ({len(rows)})", measure, judged, *others])
+        print_row([f"{name} ({len(rows)})", measure, judged, *others])
 
 
 def faithfulness_baselines(rows):
@@ -296,12 +296,13 @@ if __name__ == "__main__":
     )
     flags.add_models(parser)
     table = Table(parser.parse_args())
+    print_row(["Set (rows)", "Measure", "Judge", "Length", "Word overlap"])
+    print_row(["---"] * 5)
     ragtruth = faithfulness(table, "ragtruth_qa")
     faithfulness(table, "citecheck_zh")
     for part in (conversations, minimal_pairs, correctness, relevance):
         part(table)
     for name in ("ragtruth_summary", "expertqa_claims") if table.arguments.unfitted else ():
         faithfulness(table, name)
-    print_table(["Set (rows)", "Measure", "Judge", "Length", "Word overlap"], table.rows)
-    print(f"{table.missing} scores were unscored or failed, and counted as 1.")
+    print(f"\n{table.missing} scores were unscored or failed, and counted as 1.")
     spans_and_escalation(*ragtruth)

@@ -98,5 +98,9 @@ def resident_megabytes(pid="self"):
 
 def print_table(header, rows):
     for row in itertools.chain([header, ["---"] * len(header)], rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        print_row(row)
     print()
+
+
+def print_row(row):
+    print("| " + " | ".join(map(str, row)) + " |", flush=True)

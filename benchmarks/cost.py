@@ -9,6 +9,7 @@ python benchmarks/cost.py --ragas .peers/ragas/bin/python --deepeval .peers/deep
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -60,10 +61,17 @@ def bill(tool, python, metrics):
     return f"{stats['chat_ok'] / 20:g}; {tokens / 20:,.0f}"
 
 
-def speed(tool, python, what, **server):
+def seconds(tool, python, what, **server):
     with Trial(tool, python, 100, **server) as trial:
-        seconds = trial.run()[what]
-    return f"{seconds * 10:.1f} ms" if what == "cpu" else f"{seconds:.1f} s"
+        return trial.run()[what]
+
+
+def cpu(tool, python):
+    return f"{statistics.median(seconds(tool, python, 'cpu') for _ in range(3)) * 10:.1f} ms"
+
+
+def wall_time(tool, python):
+    return f"{seconds(tool, python, 'wall', latency=0.2):.1f} s"
 
 
 def too_few_verdicts(tool, python):
@@ -97,8 +105,8 @@ def paid_twice(tool, python):
 MEASURES = {
     "Four metrics, a sample: requests; prompt tokens": lambda *tool: bill(*tool, 4),
     "Six metrics, likewise": lambda *tool: bill(*tool, 6),
-    "Client CPU for a sample": lambda *tool: speed(*tool, "cpu"),
-    "100 samples at 200 ms, 16 in flight": lambda *tool: speed(*tool, "wall", latency=0.2),
+    "Client CPU for a sample, median of 3": cpu,
+    "100 samples at 200 ms, 16 in flight": wall_time,
     "Score when 4 claims get 1 verdict": too_few_verdicts,
     "Scores missing with 20% 429s": lambda *tool: missing(*tool, share_429=0.2),
     "Scores missing with 10% broken JSON": lambda *tool: missing(*tool, share_bad_json=0.1),

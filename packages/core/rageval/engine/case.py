@@ -9,7 +9,7 @@ from rageval.sample import FIELDS, Field, Sample
 from rageval.score import Evidence
 from rageval.text.claims import Claim, is_refusal
 from rageval.text.entities import mentions
-from rageval.text.passages import closest_sentences, excerpt
+from rageval.text.passages import excerpt, quoter
 from rageval.text.words import length, same_text
 
 T = TypeVar("T")
@@ -135,7 +135,7 @@ class Case(Mapping[str, Any]):
                     "ground_truth",
                     "contexts",
                     span=(start, start + len(entity)) if start >= 0 else None,
-                    passage=None if at is None else closest_sentences(self.contexts[at], entity),
+                    passage=None if at is None else quoter(self.contexts[at])(entity),
                     context_index=at,
                     judge=self._judge.name,
                 )

@@ -4,7 +4,7 @@ import heapq
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -98,12 +98,12 @@ def windows(text: str, size: int) -> list[str]:
     return [text[start:end] for start, end in runs]
 
 
-def closest_sentences(passage: str, claim: str) -> str:
-    """The part of a passage to show as evidence for a claim."""
+def quoter(passage: str) -> Callable[[str], str]:
+    """Gives the part of a passage to show as evidence for a claim."""
     if len(passage) <= _SHORT:
-        return str(passage)
+        return lambda claim: str(passage)
     index = PassageIndex([passage])
-    return index.quote(index.cover(terms(claim), limit=2)) or excerpt(passage)
+    return lambda claim: index.quote(index.cover(terms(claim), limit=2)) or excerpt(passage)
 
 
 def excerpt(passage: str) -> str:

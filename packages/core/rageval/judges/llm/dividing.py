@@ -1,9 +1,12 @@
 """Spreads work that is too large for one request over several. Nothing is cut."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 from rageval.judges.calls.failures import TooLongError, TruncatedError
+from rageval.text.passages import quoter
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -15,11 +18,16 @@ _SMALLEST_PART = 400
 _OVERLAP = 100
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True)
+class Part:
     """A passage, or a piece of one."""
 
     passage: int
     text: str
+
+    @cached_property
+    def quote(self) -> Callable[[str], str]:
+        return quoter(self.text)
 
 
 async def over_items(
@@ -44,10 +52,10 @@ async def over_parts(
         return [await ask(parts)]
     except TooLongError:
         if len(parts) == 1:
-            (passage, text), middle = parts[0], len(parts[0].text) // 2
+            text, middle = parts[0].text, len(parts[0].text) // 2
             if middle < _SMALLEST_PART:
                 raise
             pieces = text[: middle + _OVERLAP], text[middle - _OVERLAP :]
-            parts = [Part(passage, piece) for piece in pieces]
+            parts = [Part(parts[0].passage, piece) for piece in pieces]
     middle = len(parts) // 2
     return await over_parts(parts[:middle], ask) + await over_parts(parts[middle:], ask)

@@ -23,7 +23,6 @@ from rageval.judges.llm.forms import Form, Ruling, numbered
 from rageval.score import Evidence
 from rageval.text.claims import Claim
 from rageval.text.entities import mentions
-from rageval.text.passages import closest_sentences
 from rageval.text.sentences import sentences
 
 _HISTORY_TURNS = 6
@@ -210,8 +209,8 @@ class LLMJudge(Judge):
             claim.text,
             ruling.verdict,
             span=claim.span,
-            passage=cited and closest_sentences(cited.text, claim.text),
-            context_index=cited and cited.passage,
+            passage=cited.quote(claim.text) if cited else None,
+            context_index=cited.passage if cited else None,
             reason=ruling.reason,
             judge=self.name,
         )

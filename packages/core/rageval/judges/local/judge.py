@@ -18,7 +18,7 @@ from rageval.judges.local.relevance import relevance_signals
 from rageval.judges.local.support import Reader, Reading
 from rageval.score import Evidence
 from rageval.text.claims import Claim, split_claims
-from rageval.text.passages import closest_sentences
+from rageval.text.passages import quoter
 from rageval.text.words import is_english, length, terms
 
 ENGLISH_NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -115,7 +115,7 @@ class LocalJudge(Judge):
                 "",
                 chance >= 0.5,
                 probability=chance,
-                passage=closest_sentences(passages[at], question),
+                passage=quoter(passages[at])(question),
                 context_index=at,
                 judge=f"local {self._reranker.name}",
             )
