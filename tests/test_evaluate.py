@@ -171,3 +171,18 @@ print(*{{"torch", "transformers", "langchain_core", "llama_index", "pandas"}} & 
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert ran.stdout.split() == ["0.75"]
+
+
+def test_an_adapter_without_its_framework_raises_an_import_error_that_names_the_extra():
+    program = """
+import sys
+sys.modules["langchain_core"] = None
+try:
+    import rageval_langchain
+except ImportError as error:
+    print(error)
+"""
+    ran = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert '".[langchain]"' in ran.stdout

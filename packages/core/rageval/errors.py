@@ -13,6 +13,10 @@ class InputError(RagEvalError, ValueError):
     """The data or the settings cannot be used. The message names the cause and the fix."""
 
 
+class _MissingExtraError(InputError, ImportError):
+    """An ImportError too, since that is what code around an optional import catches."""
+
+
 class JudgeError(RagEvalError):
     """One judgement could not be made. Its scores are `failed`, and the run goes on."""
 
@@ -33,6 +37,6 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
+        raise _MissingExtraError(
             f"{purpose} needs {module}, which is not installed. Run {install_hint(extra)}."
         ) from error
