@@ -169,7 +169,8 @@ def minimal_pairs(table):
 
 
 def correctness(table):
-    rows, sides = table.read("ragchecker_pairs"), ("answer", "answer_b")
+    sides = ("answer", "answer_b")  # an empty one is unscored by rule, whatever the judge
+    rows = [row for row in table.read("ragchecker_pairs") if all(row[s].strip() for s in sides)]
     both = zip(*(table.score(rows, "factual_correctness", side) for side in sides), strict=True)
     longer = [length(row["answer_b"]) - length(row["answer"]) for row in rows]
     closer = [

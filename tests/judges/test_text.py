@@ -34,6 +34,11 @@ TEXTS = (
         ("Sure! According to the context, it is red. Hope this helps!", ["it is red"]),
         ("I don't know the fare, but the ferry leaves at six.", ["the ferry leaves at six"]),
         ("如果下雨，渡轮停航；票价是九元。", ["如果下雨，渡轮停航", "票价是九元"]),
+        ("至于票价，现在是九元。", ["至于票价，现在是九元"]),
+        ("馆长的观点是，图书馆应当免费。", ["馆长的观点是，图书馆应当免费"]),
+        ("但需要注意的是，图书馆周二闭馆。", ["但需要注意的是，图书馆周二闭馆"]),
+        ("需要注意的是，图书馆周二闭馆。", ["图书馆周二闭馆"]),
+        ("Run this:\n```shell\n    ferry start --now\n```", ["ferry start --now"]),
         ("1871", ["1871"]),
     ],
 )
@@ -44,6 +49,20 @@ def test_claims_are_clauses(text, expected):
 def test_a_clause_gets_its_subject_and_loses_its_citation():
     claims = split_claims("The tower is red and was built in 1902 [2].")
     assert [claim.text for claim in claims] == ["The tower is red.", "The tower was built in 1902."]
+
+
+@pytest.mark.parametrize(
+    ("text", "second"),
+    [
+        ("The ferry never stopped at Holm and was late.", "The ferry was late."),
+        ("The ferry isn't painted red and is old.", "The ferry is old."),
+        ("这座桥并不是木头做的，而是石头做的。", "这座桥是石头做的。"),
+        ("它不是图书馆，而是博物馆。", "它是博物馆。"),
+        ("法国首都是巴黎，人口约200万。", "法国首都人口约200万。"),
+    ],
+)
+def test_a_borrowed_subject_leaves_its_negation_behind(text, second):
+    assert split_claims(text)[1].text == second
 
 
 @pytest.mark.parametrize(

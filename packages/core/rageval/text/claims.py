@@ -39,15 +39,17 @@ _JOINT = re.compile(
 )
 _DEPENDENT = re.compile(
     r"(?:if|when|whenever|unless|once|after|before|to|because|since|although|while)\b"
-    r"|如果|若|假如|只要|只有|除非|当(?![地前])|由于|因为|为了|虽然|尽管|随着|通过|根据|对于|除了|无论|经过|作为|自从",
+    r"|如果|若|假如|只要|只有|除非|当(?![地前])|由于|因为|为了|虽然|尽管|随着|通过|根据|对于|除了|无论"
+    r"|经过|作为|自从|至于|关于|一旦|即使|即便|哪怕|不管|不论|既然|按照|基于",
     re.IGNORECASE,
 )
 _ADVERBIAL_ZH = re.compile(
     r"(?:^[但而]?[在从对].{1,10}|[时后前中]|^[\d年月日 ]+"
-    r"|情况下|方面|来说|而言|以来|表示|认为|指出|显示|称)$"
+    r"|情况下|方面|来说|而言|以来|表示|认为|指出|显示|称|是|意味着|首先|其次)$"
 )
 _SUBJECT = re.compile(
-    rf"((?:[\w'’.-]+ ){{1,7}}?)(?:also )?(?:{_AUXILIARY}|(?<=\w )[a-z]{{3,}}ed"
+    r"((?:[\w'’.-]+ ){1,7}?)(?:(?:also|never|no longer|not|rarely|seldom|hardly|\w+n't) )?"
+    rf"(?:{_AUXILIARY}|(?<=\w )[a-z]{{3,}}ed"
     r"|[a-z]{3,}s(?= (?:a|an|the|\d)))\b"
 )
 _STARTS_WITH_VERB = re.compile(
@@ -57,6 +59,7 @@ _HAS_VERB = re.compile(
     rf"\b(?:{_AUXILIARY}|{_SUBJECT_WORD}|[a-z]{{3,}}ed)\b|\w+s (?:a|an|the|at|on|\d)"
 )
 _SUBJECT_ZH = re.compile(r"(.{2,12}?)(?:是|位于|建于|成立于|拥有|具有|每[周天日年月]|于\d)")
+_NEGATION_ZH = re.compile(r"[并也从绝]?(?:不[仅只但再]?|不一定|不完全|没有?|未必?)$")
 _NO_SUBJECT_ZH = re.compile(
     r"是|位于|建于|成立于|拥有|具有|共有|可以|能够|人口|面积|高\d|藏书|全长"
 )
@@ -184,4 +187,5 @@ def _with_subject(clause: str, first: str | None) -> str:
         subject = _SUBJECT_ZH.match(first) if _NO_SUBJECT_ZH.match(clause) else None
     else:
         subject = _SUBJECT.match(first) if _STARTS_WITH_VERB.match(clause) else None
-    return subject[1] + clause if subject else clause
+    # The first clause's negation is no part of its subject, and would reverse this one.
+    return _NEGATION_ZH.sub("", subject[1]) + clause if subject else clause

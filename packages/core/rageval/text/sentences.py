@@ -54,6 +54,8 @@ def trimmed(text: str, span: Span, also: str = "") -> Span:
 def _ends(text: str, mark: re.Match[str]) -> bool:
     at = mark.start()
     if mark[0] == "\n":
+        if "```" in text[max(0, at - 16) : at].rpartition("\n")[2]:  # a fence, with its language
+            return True
         return not _WRAPPED.match(text, at - (text[at - 1 : at] in (" ", "\r")))
     if mark[0] != ".":
         return True
