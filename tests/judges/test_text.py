@@ -52,8 +52,10 @@ def test_a_clause_gets_its_subject_and_loses_its_citation():
 
 
 @pytest.mark.parametrize(
-    ("text", "second"),
+    ("text", "last"),
     [
+        ("The ferry is red, while the tram is blue and is new.", "the tram is new."),
+        ("Once it is moored, the ferry is cleaned and is fuelled.", "the ferry is fuelled."),
         ("The ferry never stopped at Holm and was late.", "The ferry was late."),
         ("The ferry isn't painted red and is old.", "The ferry is old."),
         ("这座桥并不是木头做的，而是石头做的。", "这座桥是石头做的。"),
@@ -61,8 +63,8 @@ def test_a_clause_gets_its_subject_and_loses_its_citation():
         ("法国首都是巴黎，人口约200万。", "法国首都人口约200万。"),
     ],
 )
-def test_a_borrowed_subject_leaves_its_negation_behind(text, second):
-    assert split_claims(text)[1].text == second
+def test_a_borrowed_subject_is_the_nearest_and_leaves_its_negation_behind(text, last):
+    assert split_claims(text)[-1].text == last
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def _introduces(sentence: str) -> bool:
 def _clause_claims(text: str, start: int, end: int) -> Iterator[Claim]:
     if text[start:end].endswith(("?", "？")) or COURTESY.match(text[start:end]):
         return
-    first = None
+    lender = None
     for whole in _clauses(text, start, end):
         span = trimmed(text, whole, _EDGE)
         clause = CITATION.sub("", text[slice(*span)]).replace("**", "").strip(_EDGE + " ")
@@ -141,9 +141,13 @@ def _clause_claims(text: str, start: int, end: int) -> Iterator[Claim]:
             continue
         stop = "。" if is_chinese(clause) else "."
         relative = text.endswith((", which ", ", who "), 0, span[0])
-        stated = f"This {clause}" if relative else _with_subject(clause, first)
+        stated = f"This {clause}" if relative else _with_subject(clause, lender)
         yield Claim(stated + stop, span)
-        first = first or clause
+        # An English clause that opens with no verb has a subject of its own, to lend in its turn.
+        if lender is None or not (
+            relative or is_chinese(clause) or _STARTS_WITH_VERB.match(clause)
+        ):
+            lender = clause
 
 
 def _clauses(text: str, start: int, end: int) -> Iterator[Span]:
@@ -179,13 +183,14 @@ def _separable(left: str, joint: str, right: str) -> bool:
     return length(left) >= 3
 
 
-def _with_subject(clause: str, first: str | None) -> str:
-    """The clause with the subject of its sentence's first clause, if it has none of its own."""
-    if first is None:
+def _with_subject(clause: str, lender: str | None) -> str:
+    """The clause with the subject of an earlier one, if it has none of its own."""
+    if lender is None:
         return clause
-    if is_chinese(first):
-        subject = _SUBJECT_ZH.match(first) if _NO_SUBJECT_ZH.match(clause) else None
+    if is_chinese(lender):
+        subject = _SUBJECT_ZH.match(lender) if _NO_SUBJECT_ZH.match(clause) else None
     else:
-        subject = _SUBJECT.match(first) if _STARTS_WITH_VERB.match(clause) else None
-    # The first clause's negation is no part of its subject, and would reverse this one.
+        main = lender.partition(", ")[2] if _DEPENDENT.match(lender) else lender
+        subject = _SUBJECT.match(main) if _STARTS_WITH_VERB.match(clause) else None
+    # The earlier clause's negation is no part of its subject, and would reverse this one.
     return _NEGATION_ZH.sub("", subject[1]) + clause if subject else clause
