@@ -69,7 +69,8 @@ class Testset:
                 raise InputError(f"{path} was written by a later rageval. Upgrade to read it.")
             fields = (sample.id, sample.question, sample.ground_truth)
             contexts = [str(each) for each in sample.contexts or ()]
-            rows.append(dict(zip(_COLUMNS, (*fields, contexts), strict=False)) | rest)
+            row = dict(zip(_COLUMNS, (*fields, contexts), strict=False)) | rest
+            rows.append({name: row[name] for name in _COLUMNS if name in row} | row)
         return cls(rows)
 
     def _columns(self) -> dict[str, list[Any]]:
