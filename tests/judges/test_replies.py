@@ -39,6 +39,7 @@ READABLE = {
     "python_literal": repr(json.loads(RIGHT))[:-1] + ",}",
     "bare_list": json.dumps(list(json.loads(RIGHT).values())),
 }
+LOOP = said("The ferry leaves at 06:40, and " * 150, "length")
 ASKED_AGAIN = {
     "verdict_out_of_range": (said(ours(1, -1, 5)), "neither true nor false"),
     "too_few_verdicts": (said(ours(True)), "nothing for C2, C3"),
@@ -46,6 +47,7 @@ ASKED_AGAIN = {
     "truncated_by_length": (said(RIGHT[:-30], "length"), "truncated"),
     "reasoning_used_all_tokens": (recorded("reasoning_used_all_tokens"), "output limit"),
     "cut off, though it says it stopped": (said(RIGHT[:-2]), "truncated"),
+    "a loop": (LOOP, "repeats itself"),
     "too many verdicts": (said(ours(True, True, True, True)), "C4, which was not asked"),
     "two answers": (said(f"{RIGHT} or {ours(True, True, True)}"), "two answers"),
 }
@@ -100,6 +102,13 @@ def test_one_that_stays_unusable_fails_with_the_reason_and_is_not_cached(endpoin
     assert reason in found.reason
     verify_with(endpoint, None)
     assert faithfulness().value == pytest.approx(2 / 3)
+
+
+def test_a_model_that_loops_is_given_no_more_room(endpoint):
+    verify_with(endpoint, LOOP)
+    assert faithfulness().status == "failed"
+    first, second = endpoint.of_kind("verify")
+    assert first.body["max_tokens"] == second.body["max_tokens"]
 
 
 @pytest.mark.parametrize("name", FINAL)

@@ -18,6 +18,7 @@ from rageval.judges.llm.forms import TEXT, Form
 
 _UNUSABLE_REPLIES = 2
 _TRUNCATED_REPLIES = 3
+_LOOP_CHARACTERS = 400
 _LEAST_ROOM = 1024
 _MOST_ROOM = 16_384
 _TRANSLATE = (
@@ -129,5 +130,7 @@ def _whole_text(reply: ChatReply) -> str:
     if reply.finish_reason == "content_filter":
         raise JudgeError("filtered: a content filter withheld the judge's reply")
     if reply.finish_reason in ("length", "max_tokens", "MAX_TOKENS"):
+        if reply.text.count(reply.text[-_LOOP_CHARACTERS:]) >= 3:  # more room would not end it
+            raise UnusableReplyError("it repeats itself until the output limit.")
         raise TruncatedError("the reply reached the output limit")
     return reply.text
