@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -81,7 +82,7 @@ class Asker:
             send = partial(self.chat.complete, request)
             reply = await gateway.send(self.terms, send, self._guess(request, form), inquiry.order)
             try:
-                answer = form.read(_whole_text(reply))
+                answer = form.read(_whole_text(reply, form))
             except TruncatedError:
                 if (truncated := truncated + 1) == _TRUNCATED_REPLIES:
                     raise TruncatedError(
@@ -124,13 +125,19 @@ class Asker:
             raise
 
 
-def _whole_text(reply: ChatReply) -> str:
+def _loops(text: str, form: Form) -> bool:
+    """Whether more room would only buy more of the same. A loop often counts up, so digits go."""
+    bare = re.sub(r"\d", "", text)
+    return estimate_tokens(text) > 2 * form.tokens and bare.count(bare[-_LOOP_CHARACTERS:]) >= 3
+
+
+def _whole_text(reply: ChatReply, form: Form) -> str:
     if reply.refusal:
         raise JudgeError(f"refused: the judge would not assess this sample: {reply.refusal[:300]}")
     if reply.finish_reason == "content_filter":
         raise JudgeError("filtered: a content filter withheld the judge's reply")
     if reply.finish_reason in ("length", "max_tokens", "MAX_TOKENS"):
-        if reply.text.count(reply.text[-_LOOP_CHARACTERS:]) >= 3:  # more room would not end it
+        if _loops(reply.text, form):
             raise UnusableReplyError("it repeats itself until the output limit.")
         raise TruncatedError("the reply reached the output limit")
     return reply.text
