@@ -39,7 +39,9 @@ READABLE = {
     "python_literal": repr(json.loads(RIGHT))[:-1] + ",}",
     "bare_list": json.dumps(list(json.loads(RIGHT).values())),
 }
-LOOP = said("".join(f'"P{n}": "A ticket costs 9 crowns.", ' for n in range(100)), "length")
+LOOP = said(
+    "".join(f'"P{n}": "A ticket costs 9 crowns.", ' for n in range(99)) + "\ufffd", "length"
+)
 ASKED_AGAIN = {
     "verdict_out_of_range": (said(ours(1, -1, 5)), "neither true nor false"),
     "too_few_verdicts": (said(ours(True)), "nothing for C2, C3"),

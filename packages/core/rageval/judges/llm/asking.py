@@ -19,7 +19,7 @@ from rageval.judges.llm.forms import TEXT, Form
 
 _UNUSABLE_REPLIES = 2
 _TRUNCATED_REPLIES = 3
-_LOOP_CHARACTERS = 400
+_LOOP_CHARACTERS = 150
 _LEAST_ROOM = 1024
 _MOST_ROOM = 16_384
 _TRANSLATE = (
@@ -126,8 +126,8 @@ class Asker:
 
 
 def _loops(text: str, form: Form) -> bool:
-    """Whether more room would only buy more of the same. A loop often counts up, so digits go."""
-    bare = re.sub(r"\d", "", text)
+    """Whether more room would only buy more of the same."""
+    bare = re.sub(r"[\d\ufffd]", "", text)  # a loop may count up, and be cut inside a character
     return estimate_tokens(text) > 2 * form.tokens and bare.count(bare[-_LOOP_CHARACTERS:]) >= 3
 
 
