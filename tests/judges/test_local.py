@@ -106,7 +106,7 @@ def test_a_model_without_its_tokenizer_is_refused_rather_than_read_as_nonsense(t
     evaluate([TWO_OF_THREE], [faithfulness])
     for name in ("config.json", "model.safetensors"):
         (tmp_path / name).symlink_to(try_to_load_from_cache(ENGLISH_NLI_MODEL, name))
-    with pytest.raises(InputError, match="tokenizer are missing"):
+    with pytest.raises(InputError, match="could not be loaded"):
         evaluate([TWO_OF_THREE], [faithfulness], LocalJudge(tmp_path))
 
 

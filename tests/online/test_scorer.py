@@ -5,8 +5,6 @@ import threading
 from datetime import timedelta
 
 import pytest
-from opentelemetry.sdk.logs import LoggerProvider
-from opentelemetry.sdk.logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
@@ -19,6 +17,13 @@ from support import FERRY, ROOT, eventually
 from support.endpoint import Endpoint, error
 from support.live import Given, Hung, adds_up, ask
 from support.spans import collecting
+
+try:
+    from opentelemetry.sdk.logs import LoggerProvider
+    from opentelemetry.sdk.logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
+except ImportError:  # their names before OpenTelemetry 1.46
+    from opentelemetry.sdk._logs import LoggerProvider
+    from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 
 HALF_TRUE = {"contexts": [FERRY], "answer": "Bicycles travel free. Ann Lee pays double."}
 

@@ -74,7 +74,7 @@ def test_a_cut_off_protobuf_file_keeps_its_whole_traces(tmp_path):
 def test_dropped_attributes_are_never_scored_as_complete(tmp_path, form):
     (tmp_path / "t").write_bytes(WRITERS[form](recorded([f"Crate {n:03}." for n in range(140)])))
     captured = read_traces(tmp_path / "t")
-    assert not captured
+    assert not captured and len(captured.skipped) == len(QUESTIONS)
     assert all("OTEL_ATTRIBUTE_COUNT_LIMIT" in each.reason for each in captured.skipped)
 
 

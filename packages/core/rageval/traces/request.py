@@ -216,9 +216,11 @@ class _Reader:
         )
 
     def _why_no_contexts(self) -> str:
-        if not self.library.is_rag:
+        # Some SDKs drop a span's first attributes, and with them what marked it as a retriever.
+        cut = [step for step in self.steps if step.span.dropped]
+        if not self.library.is_rag and all(step.kind == "llm" for step in cut):
             return f"{NO_RETRIEVAL}; if it is, keep retrieval and generation under one span"
-        if any(step.span.dropped for step in self.steps):
+        if cut:
             return "the tracer dropped some of the documents; raise OTEL_ATTRIBUTE_COUNT_LIMIT"
         if self.library.lacks_text:
             return "the spans do not hold the documents' text; record it, or use rageval's adapter"
