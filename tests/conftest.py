@@ -1,4 +1,5 @@
 import os
+from importlib.metadata import distribution
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,10 @@ os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
+    # Early LlamaIndex 0.14 would download the word lists that it ships with.
+    "NLTK_DATA": str(
+        distribution("llama-index-core").locate_file("llama_index/core/_static/nltk_cache")
+    ),
     "RAY_USAGE_STATS_ENABLED": "0",
     "TOKENIZERS_PARALLELISM": "false",
 }
