@@ -19,7 +19,7 @@ def rageval_client(rows, count):
     import openai  # noqa: F401
 
     from rageval import evaluate
-    from rageval.metrics.choosing import BY_NAME
+    from rageval.metrics.registry import BY_NAME
 
     def run():
         result = evaluate(rows, list(BY_NAME)[:count], MODEL, EMBEDDINGS, max_workers=IN_FLIGHT)

@@ -12,8 +12,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from labelled import Memory, fold_of, read_set, sample_of
+from rageval.calls.gateway import Gateway
 from rageval.judges import Inquiry, LocalJudge
-from rageval.judges.calls.gateway import Gateway
 from rageval.judges.local.relevance import relevance_signals
 from rageval.score import Evidence
 from rageval.text.claims import split_claims

@@ -6,8 +6,8 @@ import resource
 import time
 
 from common import made_up_sample, resident_megabytes
+from rageval.calls.gateway import Gateway
 from rageval.judges import Inquiry, LocalEmbeddings
-from rageval.judges.calls.gateway import Gateway
 from rageval.testset.chunks import Chunk
 from rageval.testset.graph import Graph
 

@@ -46,7 +46,7 @@ def endpoint(monkeypatch):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("rageval.judges.calls.gateway._FIRST_WAIT", 0.005)
+    monkeypatch.setattr("rageval.calls.gateway._FIRST_WAIT", 0.005)
 
 
 @pytest.fixture

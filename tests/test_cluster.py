@@ -7,9 +7,9 @@ import pytest
 import ray
 
 from rageval import InputError, RunStoppedError, evaluate
+from rageval.batch.ray_start import _dead_end, init_ray
 from rageval.judges import LLMJudge
 from rageval.metrics import Metric
-from rageval.ray_start import _dead_end, init_ray
 from support import numbered_rows, write_jsonl
 from support.endpoint import error
 

@@ -12,7 +12,7 @@ from llama_index.llms.openai_like import OpenAILike
 
 import rageval_llamaindex
 from rageval import evaluate
-from rageval.metrics.choosing import BY_NAME
+from rageval.metrics.registry import BY_NAME
 from rageval.online import Counts
 from rageval_llamaindex import (
     AnswerSimilarityEvaluator,

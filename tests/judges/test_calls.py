@@ -14,9 +14,9 @@ import openai
 import pytest
 
 from rageval import InputError, RunStoppedError, estimate, evaluate, load_run
+from rageval.calls.cache import Cache
+from rageval.calls.limits import Slots
 from rageval.judges import EndpointEmbeddings, LLMJudge
-from rageval.judges.calls.cache import Cache
-from rageval.judges.calls.limits import Slots
 from rageval.metrics import faithfulness
 from support import FIXTURES, TWO_OF_THREE, eventually, numbered_rows, write_jsonl
 from support.endpoint import Endpoint, Reply, error, said

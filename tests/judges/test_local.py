@@ -9,9 +9,9 @@ from huggingface_hub import try_to_load_from_cache
 
 from rageval import InputError, evaluate
 from rageval.judges import LocalEmbeddings, LocalJudge
-from rageval.judges.local.deberta import FastDeberta
 from rageval.judges.local.embeddings import EMBEDDING_MODEL
 from rageval.judges.local.judge import ENGLISH_NLI_MODEL
+from rageval.judges.local.runtimes.torch.deberta import FastDeberta
 from rageval.metrics import answer_relevancy, answer_similarity, context_precision, faithfulness
 from support import JUDGED, ROOT, TWO_OF_THREE
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rageval import RunStoppedError, evaluate
-from rageval.judges.calls.failures import TruncatedError, UnusableReplyError
+from rageval.calls.failures import TruncatedError, UnusableReplyError
 from rageval.judges.llm import forms
 from support import FIXTURES, TWO_OF_THREE, numbered_rows
 from support.endpoint import Reply, error, said

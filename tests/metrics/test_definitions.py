@@ -15,7 +15,7 @@ from rageval.metrics import (
     Metric,
 )
 from rageval.metrics._context_precision import average_precision
-from rageval.metrics.choosing import BY_NAME
+from rageval.metrics.registry import BY_NAME
 from support import FERRY, JUDGED, TWO_OF_THREE
 from support.endpoint import Reply
 

@@ -4,7 +4,7 @@ import pytest
 
 from rageval import Result, Row, Sample, Score
 from rageval.online import Scorer
-from rageval.online.watch import Watch
+from rageval.online.alerts import Watch
 from support.live import Given, ask
 
 

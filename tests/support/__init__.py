@@ -3,7 +3,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from rageval.metrics.choosing import BY_NAME
+from rageval.metrics.registry import BY_NAME
 
 JUDGED = [metric for metric in BY_NAME.values() if metric.asks]
 ROOT = Path(__file__).parents[2]

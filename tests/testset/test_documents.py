@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rageval import InputError
+from rageval.calls.gateway import Gateway
 from rageval.judges import EndpointEmbeddings, Inquiry
-from rageval.judges.calls.gateway import Gateway
 from rageval.testset.chunks import chunked, spread
 from rageval.testset.documents import read_documents
 from rageval.testset.graph import Graph

@@ -1,11 +1,11 @@
 """Does a RAG system answer from what it retrieved, and did it retrieve what it needed?"""
 
+from rageval.batch.evaluate import aevaluate, estimate, evaluate
 from rageval.decisions.calibration import calibrate
 from rageval.decisions.comparison import compare
 from rageval.decisions.gates import assert_passes, gate
 from rageval.decisions.labels import rows_to_label
 from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
-from rageval.evaluation import aevaluate, estimate, evaluate
 from rageval.report import write_report
 from rageval.runs.result import Result, load_run
 from rageval.sample import Context, Sample, Turn

@@ -5,6 +5,6 @@ from rageval.errors import require
 require("langchain_core", "langchain", "rageval_langchain")
 
 from rageval_langchain.handler import RagEvalCallbackHandler  # noqa: E402
-from rageval_langchain.trial import evaluate_chain  # noqa: E402
+from rageval_langchain.target import evaluate_chain  # noqa: E402
 
 __all__ = ["RagEvalCallbackHandler", "evaluate_chain"]

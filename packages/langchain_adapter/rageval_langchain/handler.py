@@ -9,7 +9,7 @@ from rageval.online.recording.guard import never_raises
 from rageval.online.recording.recorder import Kind
 from rageval.online.scorer import Scorer
 from rageval.traces.conventions.openinference import MODEL
-from rageval_langchain.describing import describe
+from rageval_langchain.plain_values import describe
 
 
 class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):

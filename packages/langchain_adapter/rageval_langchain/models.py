@@ -7,11 +7,11 @@ from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import Runnable
 
+from rageval.calls.gateway import Metered
 from rageval.errors import InputError
-from rageval.judges.calls.gateway import Metered
 from rageval.judges.llm.chat import BlockingChat, ChatReply
 from rageval.judges.llm.embeddings import BlockingEmbeddings
-from rageval.judges.llm.foreign import at_temperature_zero, model_name, public_settings
+from rageval.judges.llm.framework_models import at_temperature_zero, model_name, public_settings
 from rageval.judges.llm.judge import LLMJudge
 
 _OPENAI_CLASSES = ("ChatOpenAI", "AzureChatOpenAI")

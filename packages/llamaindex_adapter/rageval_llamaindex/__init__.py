@@ -16,7 +16,7 @@ from rageval_llamaindex.evaluators import (  # noqa: E402
     RagEvalEvaluator,
 )
 from rageval_llamaindex.instrumentation import instrument  # noqa: E402
-from rageval_llamaindex.trial import evaluate_engine  # noqa: E402
+from rageval_llamaindex.target import evaluate_engine  # noqa: E402
 
 __all__ = [
     "AnswerCompletenessEvaluator",

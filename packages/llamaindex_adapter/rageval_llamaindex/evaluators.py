@@ -9,12 +9,12 @@ from llama_index.core.evaluation import BaseEvaluator, EvaluationResult
 from llama_index.core.prompts import BasePromptTemplate, PromptTemplate
 
 from rageval import metrics
+from rageval._util.threads import run_sync
+from rageval.calls.failures import without_keys
 from rageval.errors import InputError
-from rageval.judges.calls.failures import without_keys
-from rageval.judges.choosing import choose_judge
-from rageval.metrics.choosing import MetricLike, choose_metrics
+from rageval.judges.resolve import choose_judge
+from rageval.metrics.registry import MetricLike, choose_metrics
 from rageval.sample import Context
-from rageval.threads import run_sync
 from rageval_llamaindex.responses import atext_of, contexts_of, text_of
 
 

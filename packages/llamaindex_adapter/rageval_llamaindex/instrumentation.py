@@ -8,7 +8,7 @@ from llama_index.core.instrumentation.event_handlers import BaseEventHandler
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
 from pydantic import Field
 
-from rageval.metrics.choosing import MetricLike
+from rageval.metrics.registry import MetricLike
 from rageval.online.recording.guard import never_raises
 from rageval.online.scorer import Scorer
 from rageval_llamaindex.translator import Translator

@@ -7,11 +7,11 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.llms import ChatMessage
 
+from rageval.calls.gateway import Metered
 from rageval.errors import InputError
-from rageval.judges.calls.gateway import Metered
 from rageval.judges.llm.chat import BlockingChat, ChatReply
 from rageval.judges.llm.embeddings import BlockingEmbeddings
-from rageval.judges.llm.foreign import at_temperature_zero, model_name, public_settings
+from rageval.judges.llm.framework_models import at_temperature_zero, model_name, public_settings
 from rageval.judges.llm.judge import LLMJudge
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from llama_index.core.base.response.schema import AsyncStreamingResponse, StreamingResponse
 from llama_index.core.chat_engine.types import StreamingAgentChatResponse
 
+from rageval._util.threads import in_thread
 from rageval.errors import InputError
-from rageval.threads import in_thread
 
 _READ_BEFORE = (
     "the stream was already read, and its text was not kept; call get_response() or "

@@ -22,7 +22,7 @@ from llama_index.core.workflow import StopEvent, Workflow
 from rageval.online.recording.guard import never_raises
 from rageval.online.recording.recorder import Kind, Recorder, Run
 from rageval.traces.conventions.openinference import MODEL
-from rageval_llamaindex.describing import describe
+from rageval_llamaindex.plain_values import describe
 from rageval_llamaindex.streams import followed, is_followed, is_stream, streaming_for
 
 _MODEL_CALLS = frozenset(

@@ -21,7 +21,7 @@ from rageval.cli import (
     show,
 )
 from rageval.errors import RagEvalError, RunStoppedError
-from rageval.runs.marking import printable
+from rageval.runs.highlight import printable
 
 _COMMANDS = (score, samples, show, export, compare, report, calibrate, generate, serve, cache)
 BAD_INPUT, STOPPED_EARLY, INTERRUPTED = 2, 3, 130

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rageval.judges.calls.cache import Cache
+from rageval.calls.cache import Cache
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

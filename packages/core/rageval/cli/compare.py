@@ -2,7 +2,7 @@
 
 import argparse
 
-from rageval.cli import gating
+from rageval.cli import gate_flags
 from rageval.decisions.comparison import compare
 from rageval.decisions.gates import Rules
 from rageval.errors import InputError
@@ -15,11 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--fail-if-worse", action="store_true", help="fail on a significant drop; for two runs"
     )
-    gating.add_outputs(group)
+    gate_flags.add_outputs(group)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    gating.check_outputs(arguments)
+    gate_flags.check_outputs(arguments)
     results = named_runs(arguments.runs)
     comparison = compare(results)
     gated = arguments.fail_if_worse or arguments.junit
@@ -32,5 +32,5 @@ def run(arguments: argparse.Namespace) -> int:
     if gated:
         print(f"\n{outcome!r}")
     markdown = outcome.to_markdown() if gated else comparison.to_markdown() + "\n"
-    gating.write_outputs(arguments, markdown, outcome)
+    gate_flags.write_outputs(arguments, markdown, outcome)
     return int(arguments.fail_if_worse and not outcome)

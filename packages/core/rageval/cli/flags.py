@@ -9,10 +9,10 @@ from typing import Any
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError
 from rageval.judges import Cascade, EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
-from rageval.judges.choosing import LOCAL_PREFIX
 from rageval.judges.local.judge import RELEVANCE_MODEL
+from rageval.judges.resolve import LOCAL_PREFIX
 from rageval.metrics import Metric, Rubric
-from rageval.metrics.choosing import BY_NAME, choose_metrics
+from rageval.metrics.registry import BY_NAME, choose_metrics
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:

@@ -2,9 +2,9 @@
 
 import argparse
 
+from rageval._util.jsonable import to_json
 from rageval.cli import flags
 from rageval.errors import InputError
-from rageval.jsonable import to_json
 from rageval.sample import FIELDS
 
 

@@ -2,17 +2,17 @@
 
 import argparse
 
-from rageval.batch import Batch, plan
-from rageval.cli import flags, gating
+from rageval._util.threads import run_sync
+from rageval.batch.ray_pool import Cluster
+from rageval.batch.run import Batch, plan
+from rageval.calls.usage import Budget
+from rageval.cli import flags, gate_flags
 from rageval.cli.summary import print_summary
-from rageval.cluster import Cluster
 from rageval.engine.engine import Options
-from rageval.engine.estimating import estimated_usage
+from rageval.engine.estimate import estimated_usage
 from rageval.errors import RunStoppedError
-from rageval.judges.calls.usage import Budget
 from rageval.runs.result import no_such_column
 from rageval.sample import FIELDS
-from rageval.threads import run_sync
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_metrics(parser)
     parser.add_argument("--out", metavar="RUN", help="a run file to write, or to resume")
     parser.add_argument("--overwrite", action="store_true", help="replace --out, whatever it holds")
-    gating.add_arguments(parser)
+    gate_flags.add_arguments(parser)
     add = parser.add_argument_group("scoring on Ray").add_argument
     add(
         "--ray-address", metavar="ADDRESS", help="a cluster: auto, HOST:PORT, or local to start one"
@@ -43,7 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
     )
     data = flags.data(arguments)
     assignments = plan(data, metrics, flags.judge(arguments), flags.embeddings(arguments))
-    rules = gating.rules(arguments, {a.metric.name: a.metric.higher_is_better for a in assignments})
+    rules = gate_flags.rules(
+        arguments, {a.metric.name: a.metric.higher_is_better for a in assignments}
+    )
     extra_columns = data.filled - {*FIELDS, "context_ids"}
     if arguments.by and arguments.by not in extra_columns:
         raise no_such_column(arguments.by, extra_columns)
@@ -68,4 +70,4 @@ def run(arguments: argparse.Namespace) -> int:
         if error.result.rows:
             print_summary(error.result)
         raise
-    return gating.conclude(arguments, rules, result)
+    return gate_flags.conclude(arguments, rules, result)

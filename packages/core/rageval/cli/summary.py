@@ -4,7 +4,7 @@ import os
 import sys
 
 from rageval.runs.diagnosis import causes_table
-from rageval.runs.marking import one_line
+from rageval.runs.highlight import one_line
 from rageval.runs.result import Result
 from rageval.runs.tables import Block, as_text
 from rageval.runs.worst import worst_answers

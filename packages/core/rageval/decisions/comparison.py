@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from rageval.decisions.pairing import Pair, entries, paired, setting_differences
 from rageval.errors import InputError
-from rageval.runs.marking import one_line
+from rageval.runs.highlight import one_line
 from rageval.runs.result import Result, Run, named_runs
 from rageval.runs.summary import FEW
 from rageval.runs.tables import Block, Table, as_html, as_markdown, as_text, number

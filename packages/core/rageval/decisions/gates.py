@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from rageval.decisions.comparison import Comparison, compare
 from rageval.decisions.pairing import entries
 from rageval.errors import InputError
-from rageval.runs.marking import one_line
+from rageval.runs.highlight import one_line
 from rageval.runs.result import Result, Run, as_result
 from rageval.runs.tables import Block, Table, as_html, as_markdown, as_text, number
 

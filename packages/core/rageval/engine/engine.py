@@ -7,24 +7,24 @@ from functools import cache, cached_property, partial
 from statistics import fmean, stdev
 from typing import Any, Protocol
 
+from rageval._util.judge_flag import judging
+from rageval._util.threads import in_thread
+from rageval.calls.cache import Cache
+from rageval.calls.failures import without_keys
+from rageval.calls.gateway import Gateway, ModelInfo
+from rageval.calls.usage import Budget
+from rageval.engine.admission import Admission
 from rageval.engine.case import Case
-from rageval.engine.rationing import Rationing
-from rageval.engine.self_judging import SelfJudging
+from rageval.engine.same_model_warning import SameModelWarning
 from rageval.errors import InputError, JudgeError, RunStoppedError
 from rageval.judges.base import Embedder, Inquiry, Judge, Task
-from rageval.judges.calls.cache import Cache
-from rageval.judges.calls.failures import without_keys
-from rageval.judges.calls.gateway import Gateway, Terms
-from rageval.judges.calls.usage import Budget
-from rageval.judges.choosing import choose_embedder, choose_judge, llm_judges
 from rageval.judges.llm.embeddings import RemoteEmbedder
 from rageval.judges.local.embeddings import LocalEmbeddings
 from rageval.judges.local.judge import LocalJudge
 from rageval.judges.prompts import Prompts
-from rageval.judging import judging
+from rageval.judges.resolve import choose_embedder, choose_judge, llm_judges
 from rageval.sample import Sample
 from rageval.score import Row, Score
-from rageval.threads import in_thread
 
 
 class Scorable(Protocol):
@@ -57,13 +57,13 @@ class Options:
             if value is not None and not (isinstance(value, int) and value >= 1):
                 raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
 
-    def check_against(self, assignments: Sequence["Assignment"]) -> None:
+    def check_against(self, assignments: Sequence["BoundMetric"]) -> None:
         self.check_prices(terms for each in assignments for terms in each.paid_models())
 
     def gateway(self) -> Gateway:
         return Gateway(self.max_workers, Cache.default() if self.cache else None, self.budget)
 
-    def check_prices(self, models: Iterable[Terms]) -> None:
+    def check_prices(self, models: Iterable[ModelInfo]) -> None:
         for terms in models:
             if self.budget.cost is not None and terms.bill(0, 0).cost is None:
                 raise InputError(
@@ -73,7 +73,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class BoundMetric:
     """A metric, with the models that answer its questions."""
 
     metric: Scorable
@@ -103,7 +103,7 @@ class Assignment:
             self.needs_embedder and isinstance(self.embedder(), LocalEmbeddings)
         )
 
-    def paid_models(self) -> list[Terms]:
+    def paid_models(self) -> list[ModelInfo]:
         terms = [each.asker.terms for each in llm_judges(self.judge) if self.needs_judge]
         embedder = self.embedder() if self.needs_embedder else None
         return [*terms, embedder.terms] if isinstance(embedder, RemoteEmbedder) else terms
@@ -127,7 +127,7 @@ class Assignment:
         return found
 
 
-def assign(metrics: Sequence[Scorable], llm: Any, embeddings: Any) -> list[Assignment]:
+def assign(metrics: Sequence[Scorable], llm: Any, embeddings: Any) -> list[BoundMetric]:
     """Metrics that name the same model get the same judge, and so share its judgements."""
     chosen: dict[Hashable, Any] = {}
 
@@ -142,24 +142,24 @@ def assign(metrics: Sequence[Scorable], llm: Any, embeddings: Any) -> list[Assig
         judge = shared(choose_judge, llm if metric.llm is None else metric.llm)
         model = embeddings if metric.embeddings is None else metric.embeddings
         embedder = cache(partial(shared, choose_embedder, model, judge))
-        assignments.append(Assignment(metric, judge, embedder))
+        assignments.append(BoundMetric(metric, judge, embedder))
     return assignments
 
 
 class Engine:
     """One run's scoring, on one event loop."""
 
-    def __init__(self, assignments: Sequence[Assignment], options: Options) -> None:
+    def __init__(self, assignments: Sequence[BoundMetric], options: Options) -> None:
         self.assignments, self.options = assignments, options
         options.check_against(assignments)
         self.gateway = options.gateway()
         # The gateway bounds the judges. A custom metric may call anything, so it is bounded here.
         self._custom = asyncio.Semaphore(options.max_workers)
-        self._rationing = Rationing(self.gateway)
+        self._admission = Admission(self.gateway)
         judges = (
             judge for each in assignments if each.needs_judge for judge in llm_judges(each.judge)
         )
-        self._self_judging = SelfJudging(judge.asker.chat.name for judge in judges)
+        self._same_model = SameModelWarning(judge.asker.chat.name for judge in judges)
 
     async def prepare(self) -> None:
         for assignment in self.assignments:
@@ -167,14 +167,14 @@ class Engine:
 
     async def score(self, sample: Sample, order: int = 0) -> Row:
         """Every metric on one sample. Raises only if the whole run must stop."""
-        self._self_judging.check(sample)
+        self._same_model.check(sample)
         first = Inquiry(
             sample.question, self.gateway, sample.history, sample.rewritten_question, order=order
         )
         repeats = [replace(first, repeat=n, shared={}) for n in range(self.options.repeats)]
         marked = judging.set(True)
         try:
-            async with self._rationing.turn():
+            async with self._admission.turn():
                 work = [self._one(a, sample, each) for a in self.assignments for each in repeats]
                 outcomes = await asyncio.gather(*work, return_exceptions=True)
         finally:
@@ -210,7 +210,7 @@ class Engine:
         if self.gateway.stopped:
             raise RunStoppedError(self.gateway.stopped)
 
-    async def _one(self, assignment: Assignment, sample: Sample, inquiry: Inquiry) -> Score:
+    async def _one(self, assignment: BoundMetric, sample: Sample, inquiry: Inquiry) -> Score:
         metric = assignment.metric
         inquiry = replace(inquiry, prompts=assignment.prompts)
         case = Case(sample, inquiry, assignment.judge, assignment.embedder)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from rageval.calls.gateway import Gateway
 from rageval.errors import InputError
-from rageval.judges.calls.gateway import Gateway
 from rageval.judges.prompts import Prompts
 from rageval.sample import Turn
 from rageval.score import Evidence

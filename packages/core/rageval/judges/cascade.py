@@ -7,7 +7,7 @@ from typing import Any
 
 from rageval.errors import InputError
 from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, Task
-from rageval.judges.choosing import choose_judge
+from rageval.judges.resolve import choose_judge
 from rageval.score import Evidence
 from rageval.text.claims import Claim
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from rageval._util.threads import in_thread, run_sync
 from rageval.datasets.columns import to_sample
 from rageval.datasets.limits import within_limits
 from rageval.engine.case import Case
@@ -15,7 +16,6 @@ from rageval.judges.base import Task
 from rageval.judges.prompts import Prompts
 from rageval.sample import Sample
 from rageval.score import Score
-from rageval.threads import in_thread, run_sync
 
 
 class Metric:

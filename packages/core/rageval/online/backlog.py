@@ -58,7 +58,7 @@ class Counts:
 
 
 @dataclass(eq=False)
-class Held:
+class PendingTrace:
     """The spans of one trace, then its samples until each has an outcome."""
 
     trace_id: str
@@ -66,8 +66,8 @@ class Held:
     touched: float
     owed: int
     """Outcomes still to be counted. Late spans owe none, unless they prove to be a request."""
-    on_close: Callable[["Held"], None] | None = None
-    on_done: Callable[["Held"], None] | None = None
+    on_close: Callable[["PendingTrace"], None] | None = None
+    on_done: Callable[["PendingTrace"], None] | None = None
     spans: dict[str, Span] = field(default_factory=dict)
     size: int = 0
     due: float | None = None
@@ -90,7 +90,7 @@ class Backlog:
         # Reentrant, because collecting an abandoned stream can call back in at any moment.
         self.lock = threading.Condition(threading.RLock())
         self._counts: Counter[str] = Counter()
-        self._live: dict[Held, None] = {}
+        self._live: dict[PendingTrace, None] = {}
         self._bytes = 0
 
     @property
@@ -113,11 +113,11 @@ class Backlog:
             self._counts["seen"] += 1
             self._counts[outcome] += 1
 
-    def open(self, trace_id: str, *, late: bool = False) -> Held | None:
+    def open(self, trace_id: str, *, late: bool = False) -> PendingTrace | None:
         """None if there is no room."""
         with self.lock:
             now = time.monotonic()
-            held = Held(trace_id, now, now, owed=0)
+            held = PendingTrace(trace_id, now, now, owed=0)
             fits = self.has_room(1, 0)
             self._live[held] = None
             self.owe(held, 0 if late else 1)
@@ -125,7 +125,7 @@ class Backlog:
                 self.drop(held)
             return held if fits else None
 
-    def add(self, held: Held, span: Span | None, size: int) -> None:
+    def add(self, held: PendingTrace, span: Span | None, size: int) -> None:
         """Take a span, or the size of one that is under way. Past the limit, drop its trace."""
         with self.lock:
             if held.closed or (span and span.span_id in held.spans):
@@ -139,7 +139,7 @@ class Backlog:
             if self._bytes > self.limits.max_bytes:
                 self.drop(held)
 
-    def ripe(self) -> list[Held]:
+    def ripe(self) -> list[PendingTrace]:
         """The open traces that are ready to be read."""
         with self.lock:
             now = time.monotonic()
@@ -150,11 +150,11 @@ class Backlog:
                 and (held.hurried or self.timed_out(held) or (held.due or now + 1) <= now)
             ]
 
-    def timed_out(self, held: Held) -> bool:
+    def timed_out(self, held: PendingTrace) -> bool:
         now, limits = time.monotonic(), self.limits
         return now - held.touched >= limits.trace_timeout or now - held.began >= limits.max_age
 
-    def close(self, held: Held) -> None:
+    def close(self, held: PendingTrace) -> None:
         """Take no more spans for it, and let go of those that it has."""
         with self.lock:
             held.closed, held.spans = True, {}
@@ -162,7 +162,7 @@ class Backlog:
                 held.on_close = None
                 on_close(held)
 
-    def owe(self, held: Held, outcomes: int, size: int | None = None) -> None:
+    def owe(self, held: PendingTrace, outcomes: int, size: int | None = None) -> None:
         """Reading a trace has shown how many requests it holds, and how much is kept of them."""
         with self.lock:
             self._counts["seen"] += outcomes - held.owed
@@ -172,7 +172,7 @@ class Backlog:
                 self._bytes += size - held.size
                 held.size = size
 
-    def resolve(self, held: Held, outcome: Outcome) -> None:
+    def resolve(self, held: PendingTrace, outcome: Outcome) -> None:
         with self.lock:
             if held not in self._live:
                 return
@@ -189,7 +189,7 @@ class Backlog:
                     held.on_done(held)
                 self.lock.notify_all()
 
-    def drop(self, held: Held) -> None:
+    def drop(self, held: PendingTrace) -> None:
         with self.lock:
             first = held.owed and not self._counts["dropped"]
             while held in self._live:
@@ -200,7 +200,7 @@ class Backlog:
                 "Lower sample_rate, or raise Limits. `counts` has the total."
             )
 
-    def hurry(self, *, also_open: bool) -> list[Held]:
+    def hurry(self, *, also_open: bool) -> list[PendingTrace]:
         """Mark the finished requests as awaited, and return them."""
         with self.lock:
             chosen = [
@@ -212,7 +212,7 @@ class Backlog:
                 held.hurried = True
             return chosen
 
-    def wait_for(self, awaited: list[Held], timeout: float | None) -> bool:
+    def wait_for(self, awaited: list[PendingTrace], timeout: float | None) -> bool:
         def done() -> bool:
             while awaited and awaited[-1] not in self._live:
                 awaited.pop()

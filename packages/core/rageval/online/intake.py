@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from rageval.jsonable import to_json
-from rageval.online.backlog import Backlog, Held, Outcome
+from rageval._util.jsonable import to_json
+from rageval.online.backlog import Backlog, Outcome, PendingTrace
 from rageval.online.redaction import Redact, redacted_sample
 from rageval.online.sampling import MinuteCap, Sampler
 from rageval.sample import Sample
@@ -24,7 +24,7 @@ _UNFINISHED = "the request never finished, or its stream was never read to the e
 
 
 class Job(NamedTuple):
-    held: Held
+    held: PendingTrace
     sample: Sample
     time: datetime
 
@@ -45,7 +45,7 @@ class Intake:
         """Whether a trace is worth recording. A rule has to see every request."""
         return self.rule is not None or self.sampler(trace_id)
 
-    def read(self, backlog: Backlog, held: Held) -> list[Job]:
+    def read(self, backlog: Backlog, held: PendingTrace) -> list[Job]:
         with backlog.lock:
             spans = list(held.spans.values())
         found: list[Sample | Skipped] = [Skipped(held.trace_id, _UNFINISHED)]

@@ -5,11 +5,11 @@ from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 
-from rageval.judging import judging
-from rageval.online.backlog import Held
-from rageval.online.gathering import Gathering
+from rageval._util.judge_flag import judging
+from rageval.online.backlog import PendingTrace
 from rageval.online.recording.guard import never_raises
 from rageval.online.scorer import Scorer
+from rageval.online.trace_buffer import TraceBuffer
 from rageval.traces.otlp import from_sdk_span
 
 _MOST_OWN_SPANS = 10_000
@@ -20,8 +20,10 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
 
     def _start_afresh(self) -> None:
         super()._start_afresh()
-        self._gathering = Gathering(self._backlog, self._begin)
-        self._under_way: weakref.WeakKeyDictionary[Held, set[int]] = weakref.WeakKeyDictionary()
+        self._buffer = TraceBuffer(self._backlog, self._begin)
+        self._under_way: weakref.WeakKeyDictionary[PendingTrace, set[int]] = (
+            weakref.WeakKeyDictionary()
+        )
         self._own: dict[int, None] = {}
 
     @never_raises
@@ -31,7 +33,7 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
                 self._own[span.context.span_id] = None
                 if len(self._own) > _MOST_OWN_SPANS:
                     del self._own[next(iter(self._own))]
-            elif held := self._gathering.place_for(f"{span.context.trace_id:032x}"):
+            elif held := self._buffer.place_for(f"{span.context.trace_id:032x}"):
                 self._under_way.setdefault(held, set()).add(span.context.span_id)
                 self._backlog.add(held, None, 0)
                 held.whole, held.unfinished, held.due = False, True, None
@@ -40,11 +42,11 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
     def on_end(self, span: ReadableSpan) -> None:
         if self._own.pop(span.context.span_id, True) is None:
             return
-        if not (held := self._gathering.place_for(f"{span.context.trace_id:032x}")):
+        if not (held := self._buffer.place_for(f"{span.context.trace_id:032x}")):
             return
         finished = from_sdk_span(span)
         with self._backlog.lock:
-            self._gathering.add(held, finished)
+            self._buffer.add(held, finished)
             if (under_way := self._under_way.get(held)) is None:
                 return
             under_way.discard(span.context.span_id)

@@ -11,26 +11,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from rageval.batch import with_models_at_hand
+from rageval._util.threads import after_fork, at_exit
+from rageval.batch.run import with_models_at_hand
+from rageval.calls.usage import Budget
 from rageval.engine.engine import Options, assign
-from rageval.judges.calls.usage import Budget
-from rageval.judges.local.loading import require_installed
-from rageval.metrics.choosing import FIRST_FOUR, MetricLike, choose_metrics
-from rageval.online.backlog import Backlog, Counts, Held, Limits
+from rageval.judges.local.lazy_model import require_installed
+from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
+from rageval.online.alerts import Alert, Watch
+from rageval.online.backlog import Backlog, Counts, Limits, PendingTrace
 from rageval.online.intake import Intake, Rule
-from rageval.online.outputs import Outputs, SharedRunFile
 from rageval.online.recording.capture import Capture
 from rageval.online.recording.recorder import Recorder
 from rageval.online.redaction import Redact
 from rageval.online.sampling import MinuteCap, Sampler
+from rageval.online.sinks import Outputs, SharedRunFile
 from rageval.online.telemetry import Telemetry
-from rageval.online.watch import Alert, Watch
 from rageval.online.worker import Worker
 from rageval.runs.file import new_header
 from rageval.runs.result import Result, load_run
 from rageval.score import Row
 from rageval.stats import Estimate
-from rageval.threads import after_fork, at_exit
 from rageval.traces.assembler import Extract, Skipped
 
 _scorers: "weakref.WeakSet[Scorer]" = weakref.WeakSet()
@@ -190,7 +190,7 @@ class Scorer:
         if self._tracer_provider is not None:
             self._recorder.send_to(self._tracer_provider)
 
-    def _begin(self, trace_id: str, late: bool = False) -> Held | None:
+    def _begin(self, trace_id: str, late: bool = False) -> PendingTrace | None:
         """Count a new request, and return the place for its spans if it is to be scored."""
         if self._closed:
             return None
@@ -203,7 +203,7 @@ class Scorer:
             self._worker.ensure_running()
         return held
 
-    def _wait_for(self, awaited: list[Held], timeout: float | None) -> bool:
+    def _wait_for(self, awaited: list[PendingTrace], timeout: float | None) -> bool:
         if threading.current_thread() is self._worker.thread:  # called from on_result
             return False
         if awaited:

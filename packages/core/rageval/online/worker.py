@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from rageval.engine.engine import Assignment, Engine, Options
+from rageval._util.judge_flag import judging
+from rageval.calls.failures import without_keys
+from rageval.calls.gateway import BUDGET_USED_UP
+from rageval.calls.usage import Usage
+from rageval.engine.engine import BoundMetric, Engine, Options
 from rageval.errors import RunStoppedError
-from rageval.judges.calls.failures import without_keys
-from rageval.judges.calls.gateway import BUDGET_USED_UP
-from rageval.judges.calls.usage import Usage
-from rageval.judging import judging
 from rageval.online.backlog import Backlog
 from rageval.online.intake import Intake, Job
-from rageval.online.outputs import Outputs
+from rageval.online.sinks import Outputs
 from rageval.score import Row, Score
 
 _log = logging.getLogger("rageval")
@@ -33,7 +33,7 @@ class Worker:
         backlog: Backlog,
         intake: Intake,
         outputs: Outputs,
-        assignments: Sequence[Assignment],
+        assignments: Sequence[BoundMetric],
         options: Options,
     ) -> None:
         self._backlog, self._intake, self._outputs = backlog, intake, outputs

@@ -1,5 +1,5 @@
 """One HTML file that shows runs, and works offline."""
 
-from rageval.report.writing import write_report
+from rageval.report.render import write_report
 
 __all__ = ["write_report"]

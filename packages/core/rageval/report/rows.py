@@ -7,7 +7,7 @@ from typing import Any
 from rageval.decisions.pairing import entries, paired
 from rageval.errors import InputError
 from rageval.runs.diagnosis import CAUSES
-from rageval.runs.marking import pieces
+from rageval.runs.highlight import pieces
 from rageval.runs.result import Result
 from rageval.runs.worst import MARKED_BY
 from rageval.score import Evidence, Row, Score

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TextIO
 
+from rageval._util.jsonable import to_json
 from rageval.datasets.csv_files import defused
-from rageval.jsonable import to_json
 
 Rows = Callable[[], Iterable[Mapping[str, Any]]]
 

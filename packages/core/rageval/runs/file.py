@@ -15,9 +15,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, overload
 
+from rageval._util.jsonable import to_json
+from rageval.calls.usage import Usage
 from rageval.errors import InputError
-from rageval.jsonable import to_json
-from rageval.judges.calls.usage import Usage
 from rageval.sample import Sample
 from rageval.score import Row, Score
 

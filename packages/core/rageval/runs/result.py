@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rageval.calls.usage import Usage
 from rageval.errors import InputError, require
-from rageval.judges.calls.usage import Usage
 from rageval.runs.diagnosis import causes_table, diagnose
 from rageval.runs.file import StoredRun
 from rageval.runs.summary import COLUMNS, FEW, Summary

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rageval.runs.marking import one_line
+from rageval.runs.highlight import one_line
 
 _NUMERIC = re.compile(r"[-+]?[\d,.]+%?|-")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~#!$:]|(?<!\w)_|_(?!\w)|(?<=www)\.")

@@ -5,7 +5,7 @@ import html
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rageval.runs.marking import one_line, pieces
+from rageval.runs.highlight import one_line, pieces
 from rageval.score import Row
 
 MARKED_BY = ("faithfulness", "factual_correctness", "answer_correctness")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from rageval.judges.base import Inquiry, Judge
-from rageval.judges.llm.asking import Asker
+from rageval.judges.llm.client import Asker
 from rageval.judges.llm.forms import FLAG, TEXT, Form
 from rageval.testset.evolutions import multi_context, reasoning, unanswerable
 from rageval.testset.graph import Graph

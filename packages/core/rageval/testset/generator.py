@@ -4,15 +4,16 @@ import logging
 from collections.abc import Mapping
 from typing import Any, Self
 
+from rageval._util.progress import progress_bar
+from rageval._util.threads import in_thread
+from rageval.batch.evaluate import blocking
+from rageval.calls.usage import Budget
 from rageval.engine.engine import Options
 from rageval.errors import InputError, RunStoppedError
-from rageval.evaluation import blocking
 from rageval.judges.base import Embedder, Inquiry
-from rageval.judges.calls.usage import Budget
-from rageval.judges.choosing import choose_embedder, choose_judge, llm_judges
 from rageval.judges.llm.embeddings import RemoteEmbedder
-from rageval.judges.local.loading import is_installed
-from rageval.progress import progress_bar
+from rageval.judges.local.lazy_model import is_installed
+from rageval.judges.resolve import choose_embedder, choose_judge, llm_judges
 from rageval.testset.chunks import chunked
 from rageval.testset.critic import Critic
 from rageval.testset.documents import read_documents
@@ -20,7 +21,6 @@ from rageval.testset.evolutions import apportion, multi_context
 from rageval.testset.graph import Graph
 from rageval.testset.result import Testset, row_of
 from rageval.testset.rounds import Rounds
-from rageval.threads import in_thread
 
 __all__ = ["TestsetGenerator"]
 

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from rageval.calls.usage import Usage
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError, require
-from rageval.judges.calls.usage import Usage
 from rageval.runs.export import write_jsonl
 from rageval.runs.file import output_path
 from rageval.testset.evolutions import unanswerable

@@ -11,10 +11,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from rageval.calls.gateway import Gateway
 from rageval.errors import JudgeError, RunStoppedError
 from rageval.judges.base import Inquiry
-from rageval.judges.calls.gateway import Gateway
-from rageval.judges.llm.asking import Asker
+from rageval.judges.llm.client import Asker
 from rageval.judges.prompts import Prompts
 from rageval.testset.chunks import Chunk, spread
 from rageval.testset.critic import Critic

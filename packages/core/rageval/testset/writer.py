@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rageval.judges.base import Inquiry
-from rageval.judges.llm.asking import Asker
+from rageval.judges.llm.client import Asker
 from rageval.judges.llm.forms import TEXT, Form
 from rageval.testset.chunks import Chunk
 from rageval.testset.evolutions import reasoning, simple, unanswerable

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rageval.sample import Sample
-from rageval.traces import payloads
+from rageval.traces import messages
 from rageval.traces.conventions import read_step
 from rageval.traces.request import Request, model_calls, read_request
 from rageval.traces.span import Span, Step
@@ -85,7 +85,7 @@ def _requests_among(tops: list[Step]) -> Iterator[Step]:
     whole = [step for step in known if alone or _is_whole(step)]
     # An engine that was handed a model's rewrite of the question is only part of the request.
     written = {call.reply for call in model_calls([s for s in known if s not in whole])}
-    whole = [step for step in whole if (payloads.question_in(step.input) or 0) not in written]
+    whole = [step for step in whole if (messages.question_in(step.input) or 0) not in written]
     loose = [step for step in known if step not in whole]
     failed = any(top.span.failed for top in tops)
     for step in whole:

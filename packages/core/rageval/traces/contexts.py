@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from rageval.sample import Context
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
+from rageval.traces.documents import document_lists, joined_passages
 from rageval.traces.shown import Match, Reading, find_documents, letters
 from rageval.traces.span import Message, Step
 
@@ -53,7 +54,7 @@ class Library:
         for step in steps:
             self._add(step.documents or ())
             if step.kind not in ("llm", "retriever"):
-                for documents in payloads.document_lists([step.input, step.output]):
+                for documents in document_lists([step.input, step.output]):
                     self._add(documents)
                     self._chunks.update(documents)
         self._add_chunks()
@@ -82,7 +83,7 @@ class Library:
         """What an agent was shown, when its model's calls were not traced."""
         shown = Shown()
         for tool in self._tools:
-            if text := payloads.tool_text(tool.output):
+            if text := messages.tool_text(tool.output):
                 shown.contexts += [
                     match.shown for match in find_documents(text, self._copies).matches
                 ]
@@ -121,7 +122,7 @@ class Library:
     def _add_tool_results(self) -> None:
         """A tool's result is a context of its own, unless it is a list of known documents."""
         results: list[tuple[str | None, Step | None]] = [
-            (payloads.tool_text(tool.output), tool) for tool in self._tools if not tool.span.failed
+            (messages.tool_text(tool.output), tool) for tool in self._tools if not tool.span.failed
         ]
         known = {text for text, _ in results}
         echoed = {m.text: None for call in self._calls for m in call.prompt if m.role == "tool"}
@@ -181,10 +182,10 @@ class Library:
             text
             for step in self._steps
             for value in (step.variables, step.input, step.output)
-            for text in payloads.joined_passages(value)
+            for text in joined_passages(value)
             if text.strip() in prompt
         ]
-        filled_in = any("" in payloads.joined_passages(step.variables) for step in self._steps)
+        filled_in = any("" in joined_passages(step.variables) for step in self._steps)
         return max(filter(str.strip, texts), key=len, default="" if filled_in else None)
 
     def _some_unknown(self, whole: str) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rageval.sample import Sample, Turn
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
 from rageval.traces.contexts import Library, Shown, is_verdict, prompt_text
-from rageval.traces.conversation import Conversation
+from rageval.traces.history import Conversation
 from rageval.traces.shown import letters
 from rageval.traces.span import Span, Step
 
@@ -85,10 +85,10 @@ class _Reader:
         self.root, self.steps, self.found = root, steps, found
         self.calls = model_calls(steps)
         self.outer_calls = [call for call in self.calls if not call.inside("tool", "retriever")]
-        self.asked = payloads.question_in(root.input)
+        self.asked = messages.question_in(root.input)
         if self.calls[1:] and self.calls[0].reply == self.asked:  # a rewrite, not the user's words
             self.asked = None
-        self.history = payloads.history_in(root.input)
+        self.history = messages.history_in(root.input)
         others = [self.asked or "", *(turn.text for turn in self.history)]
         self.library = Library(steps, self.calls, others)
 
@@ -96,7 +96,7 @@ class _Reader:
         if self.root.span.failed:
             raise UnclearError("the request failed or was abandoned, so the user got no answer")
         self.found["question"] = self.asked
-        self.found["answer"] = next(payloads.answers_in(self.root.output), None)
+        self.found["answer"] = next(messages.answers_in(self.root.output), None)
         call, shown = self._without_a_call() or self._with_a_call()
         self.found |= {"contexts": shown.contexts, "contexts_joined": shown.joined}
         if call and call.model and call.model != "unknown":
@@ -143,7 +143,7 @@ class _Reader:
         writers = [call for call in self.outer_calls if call not in graders and call.reply]
         output = self.root.output
         grades = [call.reply for call in graders if isinstance(output, dict)]
-        answer = next((text for text in payloads.answers_in(output) if text not in grades), None)
+        answer = next((text for text in messages.answers_in(output) if text not in grades), None)
         if answer is None:
             return self._unlabelled_answer(
                 [c for c in writers if c in informed and not c.calls_tools]
@@ -165,7 +165,7 @@ class _Reader:
         return answer, (same or alike or rest)[-1]
 
     def _unlabelled_answer(self, writers: list[Step]) -> tuple[str, Step]:
-        in_state = {text.strip() for text in payloads.texts_in(self.root.output)}
+        in_state = {text.strip() for text in messages.texts_in(self.root.output)}
         candidates = [call for call in writers if (call.reply or "").strip() in in_state]
         if not candidates:
             if self.root.output is None and self.root.input is not None and self._outlived(writers):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rageval.judges.calls.failures import RejectedError, TransientError, classify
-from rageval.judges.calls.gateway import Metered
+from rageval._util.threads import in_thread
+from rageval.calls.failures import RejectedError, TransientError, classify
+from rageval.calls.gateway import Metered
 from rageval.judges.llm.endpoint import Endpoint
-from rageval.threads import in_thread
 
 _log = logging.getLogger("rageval")
 

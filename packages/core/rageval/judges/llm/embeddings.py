@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from rageval._util.threads import in_thread
+from rageval.calls.cache import cache_key
+from rageval.calls.failures import RejectedError, TooLongError, classify
+from rageval.calls.gateway import Metered, ModelInfo
+from rageval.calls.usage import estimate_tokens
 from rageval.errors import JudgeError
 from rageval.judges.base import Embedder, Inquiry
-from rageval.judges.calls.cache import cache_key
-from rageval.judges.calls.failures import RejectedError, TooLongError, classify
-from rageval.judges.calls.gateway import Metered, Terms
-from rageval.judges.calls.usage import estimate_tokens
 from rageval.judges.llm.endpoint import Endpoint
-from rageval.threads import in_thread
 
 # At up to two tokens a character, these keep within OpenAI's 8,192 an input and 300,000 a request.
 _PIECE_CHARACTERS = 4000
@@ -26,7 +26,7 @@ _GATHER_SECONDS = 0.05
 class RemoteEmbedder(Embedder):
     """Vectors travel and are stored as little-endian float32 bytes."""
 
-    def __init__(self, terms: Terms, identity: Mapping[str, Any]) -> None:
+    def __init__(self, terms: ModelInfo, identity: Mapping[str, Any]) -> None:
         self.name, self.terms, self.identity = terms.model, terms, identity
 
     @abstractmethod
@@ -112,7 +112,7 @@ class EndpointEmbeddings(RemoteEmbedder):
         self._endpoint = _endpoint or Endpoint(base_url, api_key, client)
         self._encoding = {"encoding_format": "base64"}
         rates = None if price is None else (price, 0.0)
-        terms = Terms(model, rates, requests_per_minute, tokens_per_minute)
+        terms = ModelInfo(model, rates, requests_per_minute, tokens_per_minute)
         super().__init__(terms, {"endpoint": self._endpoint.address})
 
     async def _send(self, texts: list[str]) -> Metered[list[bytes]]:
@@ -140,7 +140,7 @@ class BlockingEmbeddings(RemoteEmbedder):
     def __init__(
         self, name: str, identity: Mapping[str, Any], call: Callable[[list[str]], list[list[float]]]
     ) -> None:
-        super().__init__(Terms(name), identity)
+        super().__init__(ModelInfo(name), identity)
         self._call = call
 
     async def _send(self, texts: list[str]) -> Metered[list[bytes]]:

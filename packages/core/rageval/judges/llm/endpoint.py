@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from rageval._util.threads import in_thread
+from rageval.calls.failures import TransientError, classify
 from rageval.errors import InputError
-from rageval.judges.calls.failures import TransientError, classify
-from rageval.threads import in_thread
 
 _NO_KEY = "no-key-given"
 

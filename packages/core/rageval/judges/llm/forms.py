@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rageval.judges.calls.failures import UnusableReplyError
+from rageval.calls.failures import UnusableReplyError
 from rageval.judges.llm.replies import json_values
 
 _YES = {"true", "1", "1.0", "yes", "supported", "useful", "是", "支持", "有用"}

@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from rageval.calls.failures import TooLongError, TruncatedError
+from rageval.calls.gateway import ModelInfo
+from rageval.calls.usage import Price
 from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy
-from rageval.judges.calls.failures import TooLongError, TruncatedError
-from rageval.judges.calls.gateway import Terms
-from rageval.judges.calls.usage import Price
 from rageval.judges.llm import forms
-from rageval.judges.llm.asking import Asker
 from rageval.judges.llm.chat import ChatModel, OpenAIChat
-from rageval.judges.llm.dividing import MOST_ITEMS, Part, over_items, over_parts
+from rageval.judges.llm.client import Asker
 from rageval.judges.llm.endpoint import Endpoint
-from rageval.judges.llm.foreign import UNNAMED
 from rageval.judges.llm.forms import Form, Ruling, numbered
+from rageval.judges.llm.framework_models import UNNAMED
+from rageval.judges.llm.overflow import MOST_ITEMS, Part, over_items, over_parts
 from rageval.score import Evidence
 from rageval.text.claims import Claim
 from rageval.text.entities import mentions
@@ -58,7 +58,9 @@ class LLMJudge(Judge):
             )
         self.language = language
         self.name = f"LLM {model.name}"
-        self.asker = Asker(model, Terms(model.name, price, requests_per_minute, tokens_per_minute))
+        self.asker = Asker(
+            model, ModelInfo(model.name, price, requests_per_minute, tokens_per_minute)
+        )
 
     def settings(self) -> dict[str, Any]:
         identity = {key: value for key, value in self.asker.chat.identity.items() if key != UNNAMED}

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from rageval.judges.calls.failures import TruncatedError, UnusableReplyError
+from rageval.calls.failures import TruncatedError, UnusableReplyError
 
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>")
 _THOUGHT_START = re.compile(r"\s*<(?:think|thinking|reasoning)>")

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from rageval.threads import after_fork, at_exit
+from rageval._util.threads import after_fork, at_exit
 
 PAD_TO = 8
 """An input is padded by its own length alone, so that its neighbours cannot change its result."""

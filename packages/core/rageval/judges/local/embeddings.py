@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rageval.judges.base import Embedder, Inquiry
-from rageval.judges.local.loading import OnDemand, Source
+from rageval.judges.local.lazy_model import LazyModel, Source
 
 EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -13,7 +13,7 @@ class LocalEmbeddings(Embedder):
     """A sentence-transformers model, from the Hugging Face hub or a folder."""
 
     def __init__(self, model: Source = EMBEDDING_MODEL, *, device: str | None = None) -> None:
-        self._encoder = OnDemand("Encoder", model, device)
+        self._encoder = LazyModel("Encoder", model, device)
         self.name = f"local {self._encoder.name}"
 
     def prepare(self) -> None:

@@ -13,7 +13,7 @@ from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Relevancy, 
 from rageval.judges.local import hypotheses
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, hypothesis
-from rageval.judges.local.loading import OnDemand, Source, require_installed
+from rageval.judges.local.lazy_model import LazyModel, Source, require_installed
 from rageval.judges.local.relevance import relevance_signals
 from rageval.judges.local.support import Reader, Reading
 from rageval.score import Evidence
@@ -47,11 +47,11 @@ class LocalJudge(Judge):
         *,
         device: str | None = None,
     ) -> None:
-        self._nli = OnDemand("Entailment", nli_model or NLI_MODEL, device)
+        self._nli = LazyModel("Entailment", nli_model or NLI_MODEL, device)
         self._english = (
-            self._nli if nli_model else OnDemand("Entailment", ENGLISH_NLI_MODEL, device)
+            self._nli if nli_model else LazyModel("Entailment", ENGLISH_NLI_MODEL, device)
         )
-        self._reranker = OnDemand("Reranker", relevance_model, device)
+        self._reranker = LazyModel("Reranker", relevance_model, device)
         self._heads = shipped_heads()
 
     def settings(self) -> dict[str, Any]:
@@ -215,7 +215,7 @@ class LocalJudge(Judge):
             judge=judge,
         )
 
-    async def _entail(self, inquiry: Inquiry, model: OnDemand, *pair: str) -> tuple[float, float]:
+    async def _entail(self, inquiry: Inquiry, model: LazyModel, *pair: str) -> tuple[float, float]:
         async def read() -> tuple[float, float]:
             chances: tuple[float, float] = (await (await model.get())([pair]))[0]
             return chances

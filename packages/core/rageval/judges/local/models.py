@@ -13,9 +13,9 @@ import transformers
 from transformers.utils import cached_file  # type: ignore[attr-defined]
 
 from rageval.errors import InputError, JudgeError
-from rageval.judges.local import deberta
 from rageval.judges.local.batcher import Tokens, batcher
-from rageval.judges.local.packing import pack
+from rageval.judges.local.runtimes.torch import deberta
+from rageval.judges.local.runtimes.torch.packing import pack
 from rageval.text.words import is_chinese
 
 M = TypeVar("M", bound="Model")

@@ -14,10 +14,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from rageval._util.threads import in_thread
 from rageval.online.receiver.decoding import JSON, PROTOBUF, RefusedError, decode, too_large
 from rageval.online.receiver.prometheus import Figures
 from rageval.online.receiver.service import Receiver
-from rageval.threads import in_thread
 
 _MOST_BODIES = 32
 _READ_SECONDS = 30

@@ -7,9 +7,9 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from rageval.online.alerts import Alert
 from rageval.online.receiver.service import Receiver
 from rageval.online.telemetry import SCORE_BUCKETS
-from rageval.online.watch import Alert
 from rageval.score import Row
 
 

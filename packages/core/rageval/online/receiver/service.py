@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rageval.judges.calls.cache import cache_folder
-from rageval.online.backlog import Held
-from rageval.online.gathering import Gathering, size_of
+from rageval.calls.cache import cache_folder
+from rageval.online.backlog import PendingTrace
 from rageval.online.receiver.decoding import UNREADABLE, Entry, RefusedError
 from rageval.online.receiver.spool import Spool
 from rageval.online.scorer import Scorer
+from rageval.online.trace_buffer import TraceBuffer, size_of
 from rageval.traces.span import Span
 
 _log = logging.getLogger("rageval")
@@ -34,8 +34,8 @@ class Receiver(Scorer):
         self._spool: Spool | None = Spool(
             run_file.path if run_file else cache_folder() / "receiver"
         )
-        self._gathering = Gathering(self._backlog, self._begin)
-        self._spooled: dict[Held, list[str]] = {}
+        self._buffer = TraceBuffer(self._backlog, self._begin)
+        self._spooled: dict[PendingTrace, list[str]] = {}
         self._worker.keeps_waiting = True
         self._take_up(list(self._spool.waiting()))
 
@@ -56,7 +56,7 @@ class Receiver(Scorer):
             fresh = [span for span in spans if not spool.has(span)]
             fits = self._fits(fresh)
             # Open traces get their spans even then, or they could never finish and make room.
-            taken = [span for span in fresh if fits or self._gathering.holds(span.trace_id)]
+            taken = [span for span in fresh if fits or self._buffer.holds(span.trace_id)]
             try:
                 spool.add(taken)
             except sqlite3.Error as error:
@@ -65,7 +65,7 @@ class Receiver(Scorer):
             if not fits:
                 raise RefusedError(503, "The judge is behind. Send this again later.")
             for trace_id in traces.keys() - sampled:
-                self._gathering.place_for(trace_id)
+                self._buffer.place_for(trace_id)
             self.spans.update(
                 accepted=len(entries) - invalid - dropped - len(spans) + len(fresh),
                 repeated=len(spans) - len(fresh),
@@ -83,7 +83,7 @@ class Receiver(Scorer):
             return self.counts.pending
 
     def _fits(self, spans: Sequence[Span]) -> bool:
-        new = {span.trace_id for span in spans if not self._gathering.holds(span.trace_id)}
+        new = {span.trace_id for span in spans if not self._buffer.holds(span.trace_id)}
         # A batch that is too much for an empty backlog would be too much at every try.
         return not (new and self._backlog) or self._backlog.has_room(
             len(new), sum(map(size_of, spans))
@@ -92,16 +92,16 @@ class Receiver(Scorer):
     def _hold(self, spans: Sequence[Span]) -> int:
         dropped = 0
         for span in spans:
-            if held := self._gathering.place_for(span.trace_id):
+            if held := self._buffer.place_for(span.trace_id):
                 held.on_done = self._tick_off
                 self._spooled.setdefault(held, []).append(span.span_id)
-                self._gathering.add(held, span)
+                self._buffer.add(held, span)
             elif self._spool:
                 self._spool.finish(span.trace_id, [span.span_id])
                 dropped += 1
         return dropped
 
-    def _tick_off(self, held: Held) -> None:
+    def _tick_off(self, held: PendingTrace) -> None:
         span_ids = self._spooled.pop(held)
         try:
             if self._spool:

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from rageval._util.jsonable import to_json
 from rageval.errors import InputError
-from rageval.jsonable import to_json
 from rageval.traces.span import Span
 
 VERSION = 1

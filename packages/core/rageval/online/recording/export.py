@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rageval.jsonable import to_json
-from rageval.traces import payloads
+from rageval._util.jsonable import to_json
+from rageval.traces import messages
 from rageval.traces.conventions.openinference import KIND
+from rageval.traces.documents import document_list
 
 _MOST_LISTED = 40
 """The SDK keeps 128 attributes. The whole list is in `input.value` or `output.value`."""
@@ -25,16 +26,16 @@ def _for_viewers(recorded: Mapping[str, Any]) -> dict[str, Any]:
     listed: dict[str, Any] = {}
     output = recorded.get("output.value")
     if recorded[KIND] == "RETRIEVER":
-        for at, document in enumerate((payloads.document_list(output) or [])[:_MOST_LISTED]):
+        for at, document in enumerate((document_list(output) or [])[:_MOST_LISTED]):
             listed[f"retrieval.documents.{at}.document.content"] = document.text
             if document.id:
                 listed[f"retrieval.documents.{at}.document.id"] = document.id
     elif recorded[KIND] == "LLM":
-        prompt = payloads.model_input(recorded.get("input.value"))
+        prompt = messages.model_input(recorded.get("input.value"))
         for at, message in enumerate(prompt[-_MOST_LISTED:]):
             listed[f"llm.input_messages.{at}.message.role"] = message.role
             listed[f"llm.input_messages.{at}.message.content"] = message.text
-        reply, calls_tools = payloads.model_output(output)
+        reply, calls_tools = messages.model_output(output)
         if reply is not None and not calls_tools:
             listed["llm.output_messages.0.message.role"] = "assistant"
             listed["llm.output_messages.0.message.content"] = reply

@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from opentelemetry import trace
 
-from rageval.judging import judging
-from rageval.online.backlog import Backlog, Held
+from rageval._util.judge_flag import judging
+from rageval.online.backlog import Backlog, PendingTrace
 from rageval.online.recording.export import span_attributes
 from rageval.online.recording.guard import report
 from rageval.online.recording.snapshot import Describe, Snapshots, TooLargeError
@@ -34,7 +34,7 @@ class Recording:
     """One request. `held` is None if its spans are only for the provider."""
 
     trace_id: str
-    held: Held | None
+    held: PendingTrace | None
     snapshots: Snapshots
     open: dict[Hashable, "Run"] = field(default_factory=dict)
     notes: Any = None
@@ -61,7 +61,7 @@ class Run:
 
 class Recorder:
     def __init__(
-        self, backlog: Backlog, begin: Callable[[str], Held | None], redact: Redact | None
+        self, backlog: Backlog, begin: Callable[[str], PendingTrace | None], redact: Redact | None
     ) -> None:
         self._backlog, self._begin, self._redact = backlog, begin, redact
         self._tracer: Any = None

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
 from rageval.traces.conventions.flattened import numbered, under
+from rageval.traces.documents import document_list
 from rageval.traces.span import Kind, Span, Step
 
 KINDS: dict[str, Kind] = {
@@ -29,17 +30,17 @@ def read(span: Span) -> Step | None:
     step.cut = any(map(payloads.is_cut, (step.input, step.output, documents)))
     step.variables = under(attributes, "gen_ai.prompt.variable.")
     if step.kind == "llm":
-        system = payloads.text_of(payloads.parsed(attributes.get("gen_ai.system_instructions")))
+        system = messages.text_of(payloads.parsed(attributes.get("gen_ai.system_instructions")))
         said = _listed(step.input, attributes, "gen_ai.prompt")
-        step.prompt = payloads.messages([["system", system], *said] if system else said)
+        step.prompt = messages.messages([["system", system], *said] if system else said)
         listed = _listed(step.output, attributes, "gen_ai.completion")
         replies = [
             {**payloads.mapping(each), "role": "assistant"} for each in listed
         ]  # or "unknown"
-        step.reply, step.calls_tools = payloads.model_output(replies)
+        step.reply, step.calls_tools = messages.model_output(replies)
     elif step.kind == "retriever":
         step.query = payloads.spoken(attributes.get("gen_ai.retrieval.query.text"))
-        step.documents = payloads.document_list(documents)
+        step.documents = document_list(documents)
     elif step.kind == "tool":
         step.output = payloads.parsed(attributes.get("gen_ai.tool.call.result"))
     return step

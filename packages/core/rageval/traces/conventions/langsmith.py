@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
 from rageval.traces.conventions.flattened import under
+from rageval.traces.documents import document_list
 from rageval.traces.span import Kind, Span, Step
 
 _KINDS: dict[str, Kind] = {"llm": "llm", "retriever": "retriever", "tool": "tool"}
@@ -17,11 +18,11 @@ def read(span: Span) -> Step | None:
     step.input, step.output = _value(step, "gen_ai.prompt"), _value(step, "gen_ai.completion")
     step.metadata = under(attributes, "langsmith.metadata.")
     if step.kind == "llm":
-        step.prompt = payloads.model_input(step.input)
-        step.reply, step.calls_tools = payloads.model_output(step.output)
+        step.prompt = messages.model_input(step.input)
+        step.reply, step.calls_tools = messages.model_output(step.output)
     elif step.kind == "retriever":
-        step.query = payloads.question_in(step.input)
-        step.documents = payloads.document_list(step.output)
+        step.query = messages.question_in(step.input)
+        step.documents = document_list(step.output)
     return step
 
 

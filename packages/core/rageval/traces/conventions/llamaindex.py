@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
+from rageval.traces.documents import document_list
 from rageval.traces.span import Span, Step
 
 _QUERY_KEYS = ("query", "query.query_str", "str_or_query_bundle", "str_or_query_bundle.query_str")
@@ -21,7 +22,7 @@ def read(span: Span) -> Step | None:
         return _model_call(span, call)
     if found := events.get("Retrieval"):
         step = Step(span, "retriever", query=_query(found))
-        step.documents = payloads.document_list(_json(step, found, "nodes"))
+        step.documents = document_list(_json(step, found, "nodes"))
         return step
     if found := events.get("Query") or events.get("Synthesize"):
         step = Step(span, "chain", input=_query(found))
@@ -37,10 +38,10 @@ def read(span: Span) -> Step | None:
 def _model_call(span: Span, call: Mapping[str, Any]) -> Step:
     step = Step(span, "llm")
     given = {"messages": _json(step, call, "messages"), "prompt": call.get("prompt")}
-    step.prompt = payloads.model_input(given)
+    step.prompt = messages.model_input(given)
     step.reply = call.get("response.text")
     if blocks := _json(step, call, "response.message.blocks"):
-        step.reply, step.calls_tools = payloads.model_output(
+        step.reply, step.calls_tools = messages.model_output(
             {"role": "assistant", "blocks": blocks}
         )
     return step

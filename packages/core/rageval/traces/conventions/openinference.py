@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from rageval.sample import Context
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
 from rageval.traces.conventions.flattened import numbered
+from rageval.traces.documents import document_list
 from rageval.traces.span import Kind, Message, Span, Step
 
 KIND = "openinference.span.kind"
@@ -28,8 +29,8 @@ def read(span: Span) -> Step | None:
         payloads.parsed(attributes.get("llm.prompt_template.variables"))
     )
     if step.kind == "retriever":
-        step.query = payloads.question_in(step.input)
-        step.documents = payloads.document_list(step.output)
+        step.query = messages.question_in(step.input)
+        step.documents = document_list(step.output)
         if step.documents is None and not span.dropped:
             step.documents = _documents(attributes, "retrieval.documents")
     elif step.kind == "llm":
@@ -53,15 +54,15 @@ def _value(step: Step, side: str) -> Any:
 
 def _read_model_call(step: Step) -> None:
     attributes = step.span.attributes
-    step.prompt = payloads.messages(payloads.mapping(step.input).get("messages"))
+    step.prompt = messages.messages(payloads.mapping(step.input).get("messages"))
     if not (step.prompt or step.span.dropped):
         listed = numbered(attributes, "llm.input_messages").values()
         texts = [each.get("prompt.text") for each in numbered(attributes, "llm.prompts").values()]
-        step.prompt = list(filter(None, map(_message, listed))) or payloads.model_input(
+        step.prompt = list(filter(None, map(_message, listed))) or messages.model_input(
             {"prompts": attributes.get("llm.prompts") or texts}
         )
-    step.prompt = step.prompt or payloads.model_input(step.input)
-    step.reply, step.calls_tools = payloads.model_output(step.output)
+    step.prompt = step.prompt or messages.model_input(step.input)
+    step.reply, step.calls_tools = messages.model_output(step.output)
     replied = numbered(attributes, "llm.output_messages").get(0, {})
     if said := _message(replied):
         step.reply = said.text
@@ -73,7 +74,7 @@ def _message(fields: Mapping[str, Any]) -> Message | None:
         {"type": each.get("message_content.type"), "text": each.get("message_content.text")}
         for each in numbered(fields, "message.contents").values()
     ]
-    return payloads.message(
+    return messages.message(
         [fields.get("message.role", ""), fields.get("message.content") or blocks]
     )
 
@@ -83,4 +84,4 @@ def _documents(attributes: Mapping[str, Any], prefix: str) -> list[Context] | No
         {"content": each.get("document.content"), "id": each.get("document.id")}
         for each in numbered(attributes, prefix).values()
     ]
-    return payloads.document_list(items) if items else None
+    return document_list(items) if items else None

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from rageval.traces import payloads
+from rageval.traces import messages, payloads
 from rageval.traces.conventions import genai
 from rageval.traces.conventions.flattened import under
+from rageval.traces.documents import document_list
 from rageval.traces.span import Span, Step
 
 
@@ -20,18 +21,18 @@ def read(span: Span) -> Step | None:
     step.metadata = under(attributes, "traceloop.association.properties.")
     if step.kind == "llm":
         if not step.prompt:
-            step.prompt = payloads.model_input(given)
+            step.prompt = messages.model_input(given)
         return step
     step.input, step.output = _inner(given, "inputs"), _inner(returned, "outputs", "output")
     owner = span.name.partition(".")[0]
     if role == "tool" or (owner.endswith("Tool") and "tool_name" in payloads.mapping(returned)):
         step.kind = "tool"
     elif step.kind == "retriever" or owner.endswith("Retriever"):
-        step.kind, step.query = "retriever", payloads.question_in(step.input)
-        step.documents = payloads.document_list(step.output)
+        step.kind, step.query = "retriever", messages.question_in(step.input)
+        step.documents = document_list(step.output)
     elif {"text", "logprobs", "delta"} <= payloads.mapping(returned).keys():  # a completion
         step.kind, step.reply = "llm", returned["text"]
-        step.prompt = payloads.model_input(step.input)
+        step.prompt = messages.model_input(step.input)
     # Its LangChain handler leaks the current span, so unrelated runs nest in one another.
     step.starts_request = role == "workflow" and "inputs" in payloads.mapping(given)
     return step

@@ -4,8 +4,8 @@ import importlib.util
 import os
 from typing import Any
 
+from rageval._util.threads import in_thread
 from rageval.errors import InputError, RunStoppedError, install_hint
-from rageval.threads import in_thread
 
 Source = str | os.PathLike[str]
 
@@ -22,7 +22,7 @@ def require_installed() -> None:
         )
 
 
-class OnDemand:
+class LazyModel:
     """`kind` names a class in `models`, a module that is slow to import."""
 
     def __init__(self, kind: str, source: Source, device: str | None) -> None:

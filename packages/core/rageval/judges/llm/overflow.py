@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from rageval.judges.calls.failures import TooLongError, TruncatedError
+from rageval.calls.failures import TooLongError, TruncatedError
 from rageval.text.passages import quoter
 
 Item = TypeVar("Item")

@@ -9,13 +9,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rageval.calls.usage import Usage
 from rageval.errors import InputError
-from rageval.judges.calls.usage import Usage
+from rageval.online.alerts import Alert, Watch
 from rageval.online.backlog import Backlog
 from rageval.online.telemetry import Telemetry
-from rageval.online.watch import Alert, Watch
 from rageval.runs.file import RunWriter, read_header
-from rageval.runs.resuming import settings_difference
+from rageval.runs.resume import settings_difference
 from rageval.score import Row
 
 _log = logging.getLogger("rageval")

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rageval.engine.engine import Assignment, Engine, Options
+from rageval.batch.ray_start import init_ray
+from rageval.calls.gateway import BUDGET_USED_UP, Gateway
+from rageval.calls.usage import Budget, Usage
+from rageval.engine.engine import BoundMetric, Engine, Options
 from rageval.errors import InputError, RunStoppedError, require
-from rageval.judges.calls.gateway import BUDGET_USED_UP, Gateway
-from rageval.judges.calls.usage import Budget, Usage
-from rageval.ray_start import init_ray
 from rageval.sample import Sample
 from rageval.score import Row
 
@@ -80,7 +80,7 @@ class Cluster:
             for each in outcome["outcome"].to_pylist():
                 _take(engine.gateway, on_row, *pickle.loads(each))
 
-    def _pool(self, ray: Any, assignments: Sequence[Assignment]) -> tuple[int, dict[str, Any]]:
+    def _pool(self, ray: Any, assignments: Sequence[BoundMetric]) -> tuple[int, dict[str, Any]]:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         cpus = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
         workers = self.workers or sum(max(each // _CPUS_A_WORKER, 1) for each in cpus)
@@ -135,11 +135,11 @@ class _Worker:
         return self._engine
 
 
-def _assignment(metric: Any, judge: Any, embedder: Any) -> Assignment:
-    return Assignment(metric, judge, lambda: embedder)
+def _assignment(metric: Any, judge: Any, embedder: Any) -> BoundMetric:
+    return BoundMetric(metric, judge, lambda: embedder)
 
 
-def _packed(ray: Any, assignments: Sequence[Assignment], options: Options) -> bytes:
+def _packed(ray: Any, assignments: Sequence[BoundMetric], options: Options) -> bytes:
     models = [(each.metric, each.judge, each.embedder()) for each in assignments]
     try:
         return bytes(ray.cloudpickle.dumps((models, options)))

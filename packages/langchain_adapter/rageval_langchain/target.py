@@ -5,8 +5,8 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from rageval.metrics.choosing import MetricLike
-from rageval.online.trial import evaluate_app
+from rageval.apps.runner import evaluate_app
+from rageval.metrics.registry import MetricLike
 from rageval.runs.result import Result
 from rageval.sample import Sample
 from rageval.traces.assembler import Extract

@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from rageval.calls.cache import Cache
+from rageval.calls.failures import TransientError
+from rageval.calls.limits import Pace, Slots
+from rageval.calls.usage import Budget, Price, Usage, list_price, one_request
 from rageval.errors import InputError, RunStoppedError
-from rageval.judges.calls.cache import Cache
-from rageval.judges.calls.failures import TransientError
-from rageval.judges.calls.limits import Pace, Slots
-from rageval.judges.calls.usage import Budget, Price, Usage, list_price, one_request
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ _GIVE_UP_AFTER = 32
 
 
 @dataclass(frozen=True)
-class Terms:
+class ModelInfo:
     """A remote model's name, price and rate limits."""
 
     model: str
@@ -87,7 +87,7 @@ class Gateway:
 
     def __post_init__(self) -> None:
         self._slots = Slots(self.max_workers)
-        self._lanes: dict[Terms, _Lane] = {}
+        self._lanes: dict[ModelInfo, _Lane] = {}
         self._in_flight: list[Usage] = []
         self._stopping = asyncio.Event()
 
@@ -113,7 +113,11 @@ class Gateway:
         self._lanes.clear()  # so that one request tries the way before the others follow
 
     async def send(
-        self, terms: Terms, request: Callable[[], Awaitable[Metered[T]]], guess: Usage, order: int
+        self,
+        terms: ModelInfo,
+        request: Callable[[], Awaitable[Metered[T]]],
+        guess: Usage,
+        order: int,
     ) -> T:
         """Make a request that should cost about `guess`, retrying while that may help."""
         if terms not in self._lanes:
@@ -136,7 +140,11 @@ class Gateway:
             lane.tried.set()
 
     async def _until_answered(
-        self, terms: Terms, lane: _Lane, request: Callable[[], Awaitable[Metered[T]]], guess: Usage
+        self,
+        terms: ModelInfo,
+        lane: _Lane,
+        request: Callable[[], Awaitable[Metered[T]]],
+        guess: Usage,
     ) -> T:
         tries = 0
         while True:

@@ -12,8 +12,8 @@ from typing import Any
 
 import platformdirs
 
+from rageval._util.threads import after_fork
 from rageval.errors import InputError
-from rageval.threads import after_fork
 
 FORMAT = 1
 

@@ -8,13 +8,13 @@ from llama_index.core.instrumentation.dispatcher import instrument_tags
 from llama_index.core.llms import ChatMessage
 from llama_index.core.workflow import Workflow
 
+from rageval._util.threads import run_sync
+from rageval.apps.runner import evaluate_app
 from rageval.errors import InputError
-from rageval.metrics.choosing import MetricLike
+from rageval.metrics.registry import MetricLike
 from rageval.online.scorer import Scorer
-from rageval.online.trial import evaluate_app
 from rageval.runs.result import Result
 from rageval.sample import Sample
-from rageval.threads import run_sync
 from rageval.traces.assembler import Extract
 from rageval_llamaindex.instrumentation import instrument
 from rageval_llamaindex.responses import text_of

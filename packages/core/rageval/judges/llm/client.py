@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from rageval.calls.cache import cache_key
+from rageval.calls.failures import TruncatedError, UnusableReplyError
+from rageval.calls.gateway import ModelInfo
+from rageval.calls.usage import Usage, estimate_tokens
 from rageval.errors import JudgeError
 from rageval.judges.base import Inquiry
-from rageval.judges.calls.cache import cache_key
-from rageval.judges.calls.failures import TruncatedError, UnusableReplyError
-from rageval.judges.calls.gateway import Terms
-from rageval.judges.calls.usage import Usage, estimate_tokens
 from rageval.judges.llm.chat import ChatModel, ChatReply, ChatRequest
 from rageval.judges.llm.forms import TEXT, Form
 
@@ -31,7 +31,7 @@ _TRANSLATE = (
 @dataclass
 class Asker:
     chat: ChatModel
-    terms: Terms
+    terms: ModelInfo
     room: int = _LEAST_ROOM
     """The least output limit to send. It rises if the model spends tokens on reasoning."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from rageval.traces import payloads
+from rageval.traces import messages
 from rageval.traces.contexts import prompt_text
 from rageval.traces.shown import letters
 from rageval.traces.span import Message, Step
@@ -36,7 +36,7 @@ class Conversation:
         )
         turns = list(before_drafts)
         asked = [at for at, each in enumerate(turns) if each == Message("user", question)]
-        earlier = turns[: asked[-1]] if asked else payloads.before_last_question(turns)
+        earlier = turns[: asked[-1]] if asked else messages.before_last_question(turns)
         said = [each for each in earlier if each.role == "assistant" or not self._has_context(each)]
         return said if any(each.role == "assistant" and each.text for each in said) else []
 
@@ -51,7 +51,7 @@ class Conversation:
         steps = list(self.root.walk())
         prompt = prompt_text(self.answering) if self.answering else ""
         given = {
-            text for text in payloads.texts_in(self.root.input) if not self._a_model_wrote(text)
+            text for text in messages.texts_in(self.root.input) if not self._a_model_wrote(text)
         }
         queries = {step.query for step in self.retrievals if step.query and not step.inside("tool")}
         # An input that was searched for, or else the only input.
@@ -64,7 +64,7 @@ class Conversation:
             yield set([each.text for each in first.prompt if each.role == "user"][-1:])
         # A template's variable, a search, or a turn of its own, unless a model rewrote it.
         outer = (step for step in steps if not step.inside("tool", "retriever"))
-        variables = {payloads.question_in(step.variables) or "" for step in outer}
+        variables = {messages.question_in(step.variables) or "" for step in outer}
         last = self.answering.prompt[-1:] if self.answering and self.contexts else ()
         turns = {each.text for each in last if each.role == "user" and not self._has_context(each)}
         for texts in (variables, {query for query in queries if query in prompt}, turns):

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from rageval.judges.calls.gateway import Gateway
-from rageval.judges.calls.usage import Usage
+from rageval.calls.gateway import Gateway
+from rageval.calls.usage import Usage
 
 _MARGIN = 1.25
 
 
-class Rationing:
+class Admission:
     """Without it, a small budget would buy the first request of many samples and no score."""
 
     def __init__(self, gateway: Gateway) -> None:

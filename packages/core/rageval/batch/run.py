@@ -9,27 +9,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rageval.cluster import Cluster
+from rageval._util.progress import progress_bar
+from rageval._util.threads import in_thread
+from rageval.batch.ray_pool import Cluster
+from rageval.calls.usage import Usage
 from rageval.datasets.dataset import Dataset
-from rageval.engine.engine import Assignment, Engine, Options, assign
+from rageval.engine.engine import BoundMetric, Engine, Options, assign
 from rageval.errors import InputError, RunStoppedError
-from rageval.judges.calls.usage import Usage
 from rageval.judges.local.embeddings import LocalEmbeddings
-from rageval.judges.local.loading import is_installed
-from rageval.metrics.choosing import FIRST_FOUR, MetricLike, choose_metrics
-from rageval.progress import progress_bar
+from rageval.judges.local.lazy_model import is_installed
+from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
-from rageval.runs.resuming import resumable
+from rageval.runs.resume import resumable
 from rageval.score import Row
-from rageval.threads import in_thread
 
 _log = logging.getLogger("rageval")
 
 
 def plan(
     data: Dataset, metrics: Iterable[MetricLike] | None, llm: Any, embeddings: Any
-) -> list[Assignment]:
+) -> list[BoundMetric]:
     """The metrics to run and their judges. Everything that can be refused is refused here."""
     if not data.count:
         raise InputError("There are no samples to score.")
@@ -49,7 +49,7 @@ def plan(
     return assign(chosen, llm, embeddings)
 
 
-def with_models_at_hand(defaults: list[Assignment]) -> list[Assignment]:
+def with_models_at_hand(defaults: list[BoundMetric]) -> list[BoundMetric]:
     """Without a metric that nobody named and that has no embeddings to use."""
     unable = [
         each
@@ -71,7 +71,7 @@ def with_models_at_hand(defaults: list[Assignment]) -> list[Assignment]:
 @dataclass
 class Batch:
     data: Dataset
-    assignments: list[Assignment]
+    assignments: list[BoundMetric]
     options: Options
     out: str | os.PathLike[str] | None = None
     overwrite: bool = False

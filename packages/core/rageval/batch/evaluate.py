@@ -5,16 +5,16 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from rageval.batch import Batch, plan
-from rageval.cluster import Cluster
+from rageval._util.threads import in_thread, run_sync
+from rageval.batch.ray_pool import Cluster
+from rageval.batch.run import Batch, plan
+from rageval.calls.usage import Budget, Usage
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.datasets.tables import is_ray_dataset
 from rageval.engine.engine import Options
-from rageval.engine.estimating import estimated_usage
-from rageval.judges.calls.usage import Budget, Usage
-from rageval.metrics.choosing import MetricLike
+from rageval.engine.estimate import estimated_usage
+from rageval.metrics.registry import MetricLike
 from rageval.runs.result import Result
-from rageval.threads import in_thread, run_sync
 
 P = ParamSpec("P")
 T = TypeVar("T")

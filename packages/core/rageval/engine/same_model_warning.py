@@ -11,7 +11,7 @@ _COLUMNS = ("model", "model_name", "llm", "answer_model")
 _SNAPSHOT = re.compile(r"(?:[-@]\d{4}(?:-?\d\d-?\d\d)?|[-:]latest)$")
 
 
-class SelfJudging:
+class SameModelWarning:
     def __init__(self, judges: Iterable[str]) -> None:
         self._judges = set(map(_family, judges))
 

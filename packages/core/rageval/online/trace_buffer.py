@@ -5,24 +5,24 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-from rageval.online.backlog import Backlog, Held
+from rageval.online.backlog import Backlog, PendingTrace
 from rageval.traces.span import Span
 
 _REMEMBERED = 50_000
 """Trace ids. A span that comes after this many other traces counts as a new request."""
 
 
-class Gathering:
-    def __init__(self, backlog: Backlog, begin: Callable[[str, bool], Held | None]) -> None:
+class TraceBuffer:
+    def __init__(self, backlog: Backlog, begin: Callable[[str, bool], PendingTrace | None]) -> None:
         self._backlog, self._begin = backlog, begin
-        self._open: dict[str, Held] = {}
+        self._open: dict[str, PendingTrace] = {}
         self._known: OrderedDict[str, bool] = OrderedDict()
         """For each recent trace, whether further spans of it are to be ignored."""
 
     def holds(self, trace_id: str) -> bool:
         return trace_id in self._open
 
-    def place_for(self, trace_id: str) -> Held | None:
+    def place_for(self, trace_id: str) -> PendingTrace | None:
         """The open trace, which this may begin. None if its spans are not wanted."""
         with self._backlog.lock:
             if held := self._open.get(trace_id):
@@ -36,13 +36,13 @@ class Gathering:
                 held.on_close = self._closed
             return held
 
-    def add(self, held: Held, span: Span) -> None:
+    def add(self, held: PendingTrace, span: Span) -> None:
         with self._backlog.lock:
             self._backlog.add(held, span, size_of(span))
             if span.is_local_root or held.due is not None:
                 held.due = time.monotonic() + self._backlog.limits.settle
 
-    def _closed(self, held: Held) -> None:
+    def _closed(self, held: PendingTrace) -> None:
         del self._open[held.trace_id]
         # What is left of a dropped or cut-off trace must not be scored as if it were all of it.
         self._remember(held.trace_id, ignore=held.outcome == "dropped" or held.unfinished)

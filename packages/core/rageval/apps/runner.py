@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from rageval.batch import plan
+from rageval.batch.evaluate import evaluate
+from rageval.batch.run import plan
+from rageval.calls.failures import without_keys
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError
-from rageval.evaluation import evaluate
-from rageval.judges.calls.failures import without_keys
-from rageval.metrics.choosing import MetricLike
+from rageval.metrics.registry import MetricLike
 from rageval.online.scorer import Scorer
 from rageval.runs.result import Result
 from rageval.sample import Sample

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from rageval._util.jsonable import to_json
 from rageval.errors import InputError
-from rageval.jsonable import to_json
 from rageval.runs.file import StoredRun
 from rageval.sample import Sample
 

@@ -5,7 +5,7 @@ import re
 import uuid
 from typing import Any, TypeVar
 
-from rageval.judges.calls.failures import without_keys
+from rageval.calls.failures import without_keys
 
 M = TypeVar("M")
 

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rageval.engine.engine import Assignment, Engine, Options
+from rageval.calls.usage import Budget, Usage
+from rageval.engine.engine import BoundMetric, Engine, Options
 from rageval.judges.base import Embedder, Inquiry
-from rageval.judges.calls.usage import Budget, Usage
 from rageval.judges.llm.embeddings import RemoteEmbedder
 from rageval.sample import Sample
 
 
 async def estimated_usage(
-    assignments: Sequence[Assignment], options: Options, samples: Iterable[Sample]
+    assignments: Sequence[BoundMetric], options: Options, samples: Iterable[Sample]
 ) -> Usage:
     """Replies that are in the cache are free, and nothing is sent."""
     paid = [_without_local_models(each) for each in assignments if each.paid_models()]
@@ -22,7 +22,7 @@ async def estimated_usage(
     return engine.gateway.usage
 
 
-def _without_local_models(assignment: Assignment) -> Assignment:
+def _without_local_models(assignment: BoundMetric) -> BoundMetric:
     remote = assignment.needs_embedder and isinstance(assignment.embedder(), RemoteEmbedder)
     return assignment if remote else replace(assignment, embedder=_Free)
 

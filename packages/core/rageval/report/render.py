@@ -8,9 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from rageval._util.jsonable import to_json
 from rageval.decisions.comparison import compare
 from rageval.errors import InputError
-from rageval.jsonable import to_json
 from rageval.report import charts
 from rageval.report.rows import page_data
 from rageval.runs.diagnosis import CAUSES

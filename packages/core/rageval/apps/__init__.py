@@ -1,0 +1,1 @@
+"""Puts questions to an app, and scores what it did."""

@@ -1,0 +1,1 @@
+"""Scores a data set: `evaluate`, one run, and Ray."""

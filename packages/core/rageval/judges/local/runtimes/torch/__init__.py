@@ -1,0 +1,1 @@
+"""Networks on torch, through transformers."""

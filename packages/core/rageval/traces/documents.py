@@ -1,0 +1,73 @@
+"""Retrieved documents on spans, in each framework's form."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rageval.sample import Context
+from rageval.traces.payloads import DEEPEST, mapping, parsed, spoken, unwrapped
+
+_PASSAGE_KEYS = frozenset(
+    """context contexts documents docs passages chunks retrieved retrieved_docs retrieved_contexts
+    retrieved_documents context_str summaries""".split()
+)
+
+
+def document(value: Any) -> Context | None:
+    """A LangChain document or a LlamaIndex node."""
+    if isinstance(value, str) and value.startswith(('{"node"', '{"id_"')):
+        value = parsed(value)
+    fields = unwrapped(mapping(value))
+    fields = mapping(fields.get("node")) or fields
+    text = fields.get("page_content", fields.get("pageContent"))
+    if "id_" in fields:
+        text = fields.get("text", mapping(fields.get("text_resource")).get("text"))
+    identifier = fields.get("id_") or fields.get("id")
+    return Context(text, str(identifier) if identifier else None) if isinstance(text, str) else None
+
+
+def document_list(value: Any) -> list[Context] | None:
+    """What a retriever returned, or None unless every item has its text."""
+    if isinstance(value, Mapping):
+        value = next((value[key] for key in ("documents", "output", "nodes") if key in value), None)
+    if not isinstance(value, list):
+        return None
+    found = [_passage(item) for item in value]
+    return None if None in found else [each for each in found if each is not None]
+
+
+def document_lists(value: Any, depth: int = 0) -> Iterator[list[Context]]:
+    """Each list of documents anywhere in a value."""
+    if depth > DEEPEST:
+        return
+    if isinstance(value, list):
+        found = [document(item) for item in value]
+        if documents := [each for each in found if each is not None]:
+            yield documents
+        for item, known in zip(value, found, strict=True):
+            if known is None and isinstance(item, list | Mapping):
+                yield from document_lists(item, depth + 1)
+    elif isinstance(value, Mapping):
+        if (single := document(value)) is not None:
+            yield [single]
+            return
+        for key, item in value.items():
+            if key in _PASSAGE_KEYS and isinstance(item, list) and (listed := document_list(item)):
+                yield listed
+            elif isinstance(item, list | Mapping):
+                yield from document_lists(item, depth + 1)
+
+
+def joined_passages(value: Any) -> Iterator[str]:
+    """Text that a state or a template calls its context."""
+    for key, item in mapping(value).items():
+        if key in _PASSAGE_KEYS and (item == [] or isinstance(item, str)):
+            yield item or ""
+
+
+def _passage(item: Any) -> Context | None:
+    if (found := document(item)) is not None:
+        return found
+    fields = mapping(item)
+    text = spoken(fields.get("content") or fields.get("text") or item)
+    identifier = fields.get("id")
+    return Context(text, None if identifier is None else str(identifier)) if text else None
