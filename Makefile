@@ -18,6 +18,7 @@ lint: $(VENV)/.for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry packages
 
 $(VENV)/.for-demo: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)

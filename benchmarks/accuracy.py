@@ -17,7 +17,7 @@ from common import print_row, print_table
 from fit import fit_heads, gather_bags, is_marked, swapped_answers
 from labelled import FOLDS, Memory, fold_of, read_set, sample_of
 from rageval import evaluate
-from rageval.cli import flags
+from rageval.cli import models
 from rageval.text.words import length, terms
 
 
@@ -52,16 +52,16 @@ def by_votes(votes, differences):
 class Table:
     def __init__(self, arguments):
         self.arguments, self.missing = arguments, 0
-        self.judges = [flags.judge(arguments)] * FOLDS
+        self.judges = [models.judge(arguments)] * FOLDS
         self.is_local = not (arguments.llm or arguments.escalate_to)
         if self.is_local:
             memory = Memory(arguments.memory)
-            models = {
+            named = {
                 "nli_model": arguments.nli_model,
                 "relevance_model": arguments.relevance_model,
             }
             bags = asyncio.run(gather_bags(arguments.folder, memory))
-            self.judges = [memory.judge(fit_heads(bags, fold), **models) for fold in range(FOLDS)]
+            self.judges = [memory.judge(fit_heads(bags, fold), **named) for fold in range(FOLDS)]
 
     def read(self, name, rows=None):
         rows = list(rows or read_set(self.arguments.folder, name))
@@ -73,7 +73,7 @@ class Table:
             places = [at for at, row in enumerate(rows) if fold_of(row) == fold]
             samples = [sample_of(rows[at], answer) for at in places]
             if samples:
-                result = evaluate(samples, [metric], judge, flags.embeddings(self.arguments))
+                result = evaluate(samples, [metric], judge, models.embeddings(self.arguments))
                 found |= dict(zip(places, (row.scores[metric] for row in result.rows), strict=True))
         self.missing += sum(score.value is None for score in found.values())
         return [found[at] for at in range(len(rows))]
@@ -295,7 +295,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--unfitted", action="store_true", help="add two sets that no head has seen"
     )
-    flags.add_models(parser)
+    models.add_models(parser)
     table = Table(parser.parse_args())
     print_row(["Set (rows)", "Measure", "Judge", "Length", "Word overlap"])
     print_row(["---"] * 5)

@@ -1,4 +1,5 @@
 import os
+import signal
 from importlib.metadata import distribution
 
 import pytest
@@ -17,6 +18,8 @@ os.environ |= {
     "RAY_USAGE_STATS_ENABLED": "0",
     "TOKENIZERS_PARALLELISM": "false",
 }
+# Under nohup or `&` it is ignored, and the children that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -66,12 +66,8 @@ def test_an_app_flags_its_planted_claim_and_no_other(capsys, endpoint, name, pla
 
 
 def test_the_reranker_example_compares_its_two_retrievers(capsys, endpoint, tmp_path):
-    questions = tmp_path / "examples/reranker/questions.tsv"
-    header, *rows = questions.read_text("utf-8").splitlines(keepends=True)
-    assert len(rows) >= 50
-    questions.write_text("".join([header, *rows[::6][:9]]), "utf-8")  # all would take minutes
     output = run_example("reranker/run.py", capsys)
-    assert re.search(r"overall .* 9 +(better|worse|unclear)", output)
+    assert re.search(r"overall .* 57 +(better|worse|unclear)", output)
     assert (tmp_path / "report.html").exists() and not endpoint.calls
 
 

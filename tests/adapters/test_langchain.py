@@ -31,7 +31,7 @@ def skipped_once(handler, reason):
     handler.flush()
     assert (handler.results, handler.counts) == ([], Counts(seen=1, skipped=1))
     assert reason in handler.skipped[0].reason
-    assert not handler._recorder.runs
+    assert not handler._pipeline.recorder.runs
 
 
 def test_a_chain_is_scored_with_the_ground_truth_from_its_metadata(endpoint):
@@ -69,7 +69,7 @@ def test_a_stream_that_is_never_closed_is_let_go_after_the_timeout():
     stream = lcel(Model()).stream(QUESTION, {"callbacks": [handler]})
     next(stream)
     eventually(lambda: handler.counts.skipped)
-    assert not any(handler._recorder.runs.values())
+    assert not any(handler._pipeline.recorder.runs.values())
     list(stream)
     skipped_once(handler, "never finished")
 

@@ -148,7 +148,7 @@ def test_failed_and_abandoned_requests_and_bare_retrievals_are_not_scored():
         Shelf().retrieve(QUESTION)
         scorer.flush()
         assert scorer.counts == Counts(seen=3, skipped=3)
-        assert not scorer._recorder.runs
+        assert not scorer._pipeline.recorder.runs
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -156,7 +156,7 @@ def test_an_unsampled_request_is_counted_once_and_leaves_nothing(name):
     with instrument(metrics=[], sample_rate=0) as scorer:
         count = len(SHAPES[name]())
         assert scorer.counts == Counts(seen=count, not_sampled=count)
-        assert not scorer._recorder.runs
+        assert not scorer._pipeline.recorder.runs
 
 
 @pytest.mark.parametrize(

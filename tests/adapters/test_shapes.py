@@ -31,7 +31,7 @@ def captured(framework, name, **options):
         assert scorer.flush(60)
         assert not scorer.skipped
         assert scorer.counts == Counts(seen=len(expected), scored=len(expected))
-        assert not scorer._recorder.runs
+        assert not scorer._pipeline.recorder.runs
     return [row.sample for row in scorer.results], expected
 
 

@@ -10,13 +10,17 @@ from huggingface_hub import try_to_load_from_cache
 from rageval import InputError, evaluate
 from rageval.judges import LocalEmbeddings, LocalJudge
 from rageval.judges.local.embeddings import EMBEDDING_MODEL
-from rageval.judges.local.judge import ENGLISH_NLI_MODEL
 from rageval.judges.local.runtimes.torch.deberta import FastDeberta
+from rageval.judges.local.tiers import TIER
 from rageval.metrics import answer_relevancy, answer_similarity, context_precision, faithfulness
 from support import JUDGED, ROOT, TWO_OF_THREE
 
 pytestmark = pytest.mark.models
 EXAMPLE = ROOT / "examples" / "support_desk.jsonl"
+
+
+def cached(model, name):
+    return try_to_load_from_cache(TIER[model]["source"], name, revision=TIER[model]["revision"])
 
 
 def test_paris_is_half_supported_and_the_other_half_is_marked():
@@ -96,7 +100,7 @@ def test_it_serves_every_metric_and_a_verdict_does_not_depend_on_its_batch(endpo
 
 def test_a_model_can_be_a_folder():
     evaluate([TWO_OF_THREE], [answer_similarity])
-    folder = Path(try_to_load_from_cache(EMBEDDING_MODEL, "config.json")).parent
+    folder = Path(cached("embedding", "config.json")).parent
     rows = [{"answer": "At six.", "ground_truth": "六点。"}]
     from_folder = evaluate(rows, [answer_similarity], embeddings=LocalEmbeddings(folder))
     assert from_folder == pytest.approx(evaluate(rows, [answer_similarity]))
@@ -105,8 +109,8 @@ def test_a_model_can_be_a_folder():
 def test_a_model_without_its_tokenizer_is_refused_rather_than_read_as_nonsense(tmp_path):
     evaluate([TWO_OF_THREE], [faithfulness])
     for name in ("config.json", "model.safetensors"):
-        (tmp_path / name).symlink_to(try_to_load_from_cache(ENGLISH_NLI_MODEL, name))
-    with pytest.raises(InputError, match="could not be loaded"):
+        (tmp_path / name).symlink_to(cached("english", name))
+    with pytest.raises(InputError, match="files of its tokenizer are missing"):
         evaluate([TWO_OF_THREE], [faithfulness], LocalJudge(tmp_path))
 
 

@@ -2,19 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rageval.judges.local.hypotheses import alternatives
+from rageval.metrics import Faithfulness, refusal_rate
 from rageval.text.claims import is_refusal, split_claims
 from rageval.text.passages import PassageIndex, windows
 from rageval.text.sentences import LONGEST, sentences
 from rageval.text.words import terms
 
-TEXTS = (
-    st.text(
-        st.sampled_from([*"aB 1.,;:?!\n。，；是的巴黎(）[]*#-", " and ", ", but ", "It is "]).map(
-            lambda s: s[0]
-        )
-    )
-    | st.text()
-)
+PIECES = [*"aB 1.,;:?!\n。，；是的巴黎(）[]*#-", " and ", ", but ", "It is "]
+TEXTS = st.lists(st.sampled_from(PIECES)).map("".join) | st.text()
 
 
 @pytest.mark.parametrize(
@@ -99,3 +95,45 @@ def test_sentences_and_windows_lose_no_letter_and_always_fit(text, times):
 def test_evidence_comes_with_the_sentence_that_its_pronoun_points_to():
     index = PassageIndex(["Trams are blue. The tower is old. It has 90 steps. Buses are red."])
     assert index.quote(index.cover(terms("90 steps"))) == "The tower is old. It has 90 steps."
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "120/80 mmHg",
+        "120 / 80",
+        "TCP/IP",
+        "24/7",
+        "3/4 cup",
+        "12/03/2024",
+        "and/or",
+        "50 km/h",
+        "Mon/Wed/Fri",
+        "the input/output buffer",
+        "The TCP/IP Stack",
+        "https://a.example/b/a",
+        "30元/人",
+    ],
+)
+def test_a_slash_in_a_value_is_no_alternative(truth):
+    assert alternatives(truth) == []
+
+
+@pytest.mark.parametrize(
+    "truth", ["eighth/the eighth season", "Oslo / Christiania", "10/ten", "Ada King/Lady Lovelace"]
+)
+def test_a_ground_truth_can_list_accepted_answers(truth):
+    assert alternatives(truth) == [part.strip() for part in truth.split("/")]
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "We cannot provide refunds after 30 days.",
+        "We can't give discounts.",
+        "我们无法为拆封商品退款。",
+    ],
+)
+def test_a_policy_in_the_first_person_reaches_the_judge(endpoint, policy):
+    assert Faithfulness(llm="judge").score(answer=policy, contexts=[policy]) == 1
+    assert refusal_rate.score(answer=policy) == 0

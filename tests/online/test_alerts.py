@@ -4,7 +4,7 @@ import pytest
 
 from rageval import Result, Row, Sample, Score
 from rageval.online import Scorer
-from rageval.online.alerts import Watch
+from rageval.online.alerts import Watch, alert_limits
 from support.live import Given, ask
 
 
@@ -18,7 +18,7 @@ def rows(draws, count, share):
 
 
 def alerts(stream, below=None, baseline=None):
-    watch = Watch(["m"], 200, below or {}, baseline)
+    watch = Watch(["m"], 200, alert_limits({"m": True}, below or {}, {}, baseline))
     return [at for at, row in enumerate(stream) if watch.add(row)]
 
 

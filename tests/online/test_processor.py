@@ -58,7 +58,7 @@ def test_children_that_come_long_after_their_root_are_waited_for():
     *children, root = finished_spans()
     processor = RagEvalSpanProcessor([Given], limits=Limits(settle=0))
     processor.on_end(root)
-    (held,) = processor._backlog._live
+    (held,) = processor._pipeline.backlog._live
     eventually(lambda: held.due > held.touched + 1)
     for span in children:
         processor.on_end(span)

@@ -102,7 +102,7 @@ def test_the_daily_budget_holds_until_the_next_day(endpoint):
     counts = scorer.counts
     assert counts.scored >= 3 and counts.scored + counts.over_budget == 20
     assert 120 * len(endpoint.calls) <= 1500
-    scorer._worker._day -= timedelta(days=1)
+    scorer._pipeline.worker._ledger._day -= timedelta(days=1)
     ask(scorer, "It is tomorrow.")
     scorer.flush()
     assert scorer.counts.scored == counts.scored + 1
@@ -118,7 +118,11 @@ def test_a_hung_judge_never_holds_the_app_and_the_counts_add_up():
     assert (counts.seen, counts.pending, counts.dropped + counts.not_sampled) == (3000, 50, 2950)
     hung.release.set()
     assert scorer.flush()
-    assert (scorer.counts.scored, scorer.counts.pending, scorer._backlog._bytes) == (50, 0, 0)
+    assert (scorer.counts.scored, scorer.counts.pending, scorer._pipeline.backlog._bytes) == (
+        50,
+        0,
+        0,
+    )
 
 
 def test_what_is_held_is_bounded_in_bytes_and_age():

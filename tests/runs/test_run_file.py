@@ -114,7 +114,7 @@ def test_any_text_comes_back_as_it_went_in(text, contexts, value):
     row = Row(sample, {"m": Score(value, evidence=[Evidence(text, True, span=(0, 1))])})
     with tempfile.TemporaryDirectory() as folder:
         writer = RunWriter(Path(folder) / "run.jsonl")
-        writer.start(new_header({"m": {}}))
+        writer.start(new_header({"metrics": {"m": {}}}))
         writer.add(row)
         writer.close()
         (back,) = load_run(writer.path).rows

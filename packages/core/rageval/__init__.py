@@ -8,6 +8,7 @@ from rageval.decisions.labels import rows_to_label
 from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
 from rageval.report import write_report
 from rageval.runs.result import Result, load_run
+from rageval.runs.sink import Sink
 from rageval.sample import Context, Sample, Turn
 from rageval.score import Evidence, Row, Score
 
@@ -24,6 +25,7 @@ __all__ = [
     "RunStoppedError",
     "Sample",
     "Score",
+    "Sink",
     "Turn",
     "aevaluate",
     "assert_passes",

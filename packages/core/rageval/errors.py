@@ -2,7 +2,9 @@
 
 import importlib
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
+
+Cause = Literal["budget", "key", "quota", "model", "unavailable", "interrupted", "other"]
 
 
 class RagEvalError(Exception):
@@ -18,13 +20,30 @@ class _MissingExtraError(InputError, ImportError):
 
 
 class JudgeError(RagEvalError):
-    """One judgement could not be made. Its scores are `failed`, and the run goes on."""
+    """One judgement could not be made. Its scores are `failed`, and the run goes on.
+
+    `detail` is what differs between like failures, such as a reply. It is printed on a second line.
+    """
+
+    detail: str | None = None
+
+    def __init__(self, *args: object, detail: str | None = None) -> None:
+        super().__init__(*args)
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return super().__str__() + (f"\n{self.detail}" if self.detail else "")
 
 
 class RunStoppedError(RagEvalError):
-    """No further call can succeed (key, quota, budget). `result` holds what was finished."""
+    """No further call can succeed, and `cause` says why. `result` holds what was finished."""
 
     result: Any = None
+    cause: Cause = "other"
+
+    def __init__(self, *args: object, cause: Cause = "other") -> None:
+        super().__init__(*args)
+        self.cause = cause
 
 
 def install_hint(extra: str) -> str:

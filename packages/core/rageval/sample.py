@@ -11,7 +11,7 @@ FIELDS: tuple[Field, ...] = ("question", "contexts", "answer", "ground_truth")
 
 
 class Context(str):
-    """A retrieved passage: its text, with the id of its document where that is known."""
+    """A retrieved passage: its `text`, with the `id` of its document where that is known."""
 
     id: str | None
 
@@ -26,7 +26,7 @@ class Context(str):
 
 
 class Turn(NamedTuple):
-    """An earlier message of the conversation. `role` is "user" or "assistant"."""
+    """An earlier message of the conversation. `role`, "user" or "assistant", said `content`."""
 
     role: str
     content: str
@@ -36,8 +36,14 @@ class Turn(NamedTuple):
 class Sample:
     """What was asked, what the model was shown (in rank order) and what it answered.
 
-    `contexts=None` means unknown; an empty list means that nothing was retrieved.
-    `contexts_joined` says that passages survive only run together, so their ranks are unknown.
+    Args:
+        question: What the user asked, after the turns of `history`.
+        contexts: None means unknown; an empty list means that nothing was retrieved.
+        answer: What the user got. `ground_truth` is the right answer.
+        id: Pairs it with labels and other runs. `trace_id` and `span_id` tie it to its trace.
+        rewritten_question: The question as the app reworded it to stand alone.
+        contexts_joined: Passages survive only run together, so their ranks are unknown.
+        metadata: Any other columns.
     """
 
     question: str | None = None
@@ -65,7 +71,7 @@ class Sample:
         object.__setattr__(self, "metadata", dict(self.metadata))
 
     def has(self, name: str) -> bool:
-        """Whether the field holds something to judge. An empty list of contexts does."""
+        """Whether the field `name` holds something to judge. An empty list of contexts does."""
         if name == "context_ids":
             return self.retrieved_ids is not None
         value = getattr(self, name) if name in FIELDS else self.metadata.get(name)
@@ -105,7 +111,7 @@ class Sample:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """The inverse of `to_dict`."""
+        """The sample that `to_dict` has `stored`."""
         values = dict(stored)
         if ids := values.pop("context_ids", None):
             values["contexts"] = [Context(*p) for p in zip(values["contexts"], ids, strict=True)]

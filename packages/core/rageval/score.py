@@ -14,7 +14,7 @@ Status = Literal["scored", "unscored", "failed"]
 
 @dataclass(frozen=True)
 class Evidence:
-    """One verdict: on a claim, on a context, or on a question written from the answer.
+    """One `verdict`, with its `probability` and `reason`, on the `text` of a claim or context.
 
     `about` names the sample's field that was judged, and `span` is a half-open character range in
     it. `against` names the field it was checked against, `passage` quotes the text that decided,
@@ -50,8 +50,9 @@ def _as_float(apply: Callable[[float, Any], Any]) -> Callable[["Score", Any], An
 class Score:
     """The outcome of one metric on one sample. A scored one works as a float.
 
-    `soft` is the same formula over probabilities, where the judge gives them. `spread` is the
-    standard deviation over repeats.
+    `value` is None unless `status` is "scored", and `reason` then says why. `evidence` has each
+    verdict, and `method` says who judged. `soft` is the same formula over probabilities, where the
+    judge gives them. `spread` is the standard deviation over repeats.
     """
 
     value: float | None
@@ -74,17 +75,17 @@ class Score:
 
     @classmethod
     def unscored(cls, reason: str) -> Self:
-        """There was nothing to measure."""
+        """There was nothing to measure, for this `reason`."""
         return cls(None, "unscored", reason)
 
     @classmethod
     def failed(cls, reason: str) -> Self:
-        """The judge or the metric broke."""
+        """The judge or the metric broke, for this `reason`."""
         return cls(None, "failed", reason)
 
     @classmethod
     def share_supported(cls, verdicts: Sequence[Evidence], if_none: str = "no claims") -> Self:
-        """The share of the verdicts that are positive; unscored if there are none."""
+        """The share of `verdicts` that are positive; with none, unscored because `if_none`."""
         if not verdicts:
             return cls.unscored(if_none)
         chances = probabilities(verdicts)
@@ -150,6 +151,7 @@ class Score:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The score that `to_dict` has `stored`."""
         evidence = [
             Evidence(**{**each, "span": tuple(each["span"]) if "span" in each else None})
             for each in stored["evidence"]
@@ -159,7 +161,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Row:
-    """A sample with its scores, by metric name. `time` is when a live request was made."""
+    """A `sample` with its `scores`, by metric name. `time` is when a live request was made."""
 
     sample: Sample
     scores: Mapping[str, Score]

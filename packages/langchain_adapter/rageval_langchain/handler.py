@@ -56,7 +56,11 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
 
     @never_raises
     def _start(self, kind: Kind, serialized: Any, given: Any, details: dict[str, Any]) -> None:
-        recorder, key, parent = self._recorder, details["run_id"].int, details.get("parent_run_id")
+        recorder, key, parent = (
+            self._pipeline.recorder,
+            details["run_id"].int,
+            details.get("parent_run_id"),
+        )
         parent = parent and parent.int  # a UUID is slow to hash
         if recorder.runs.get(parent, True) is None:
             recorder.ignore(key)
@@ -71,7 +75,7 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
 
     @never_raises
     def _end(self, run_id: UUID, output: Any, given: Any = None, *, failed: bool = False) -> None:
-        recorder, key = self._recorder, run_id.int
+        recorder, key = self._pipeline.recorder, run_id.int
         if run := recorder.runs.get(key):
             if given is not None:
                 recorder.note(run, "input.value", given)

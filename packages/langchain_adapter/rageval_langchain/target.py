@@ -5,7 +5,10 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
+from rageval._util.docs import passes_on_to
 from rageval.apps.runner import evaluate_app
+from rageval.apps.traced import TracedTarget
+from rageval.batch.evaluate import evaluate
 from rageval.metrics.registry import MetricLike
 from rageval.runs.result import Result
 from rageval.sample import Sample
@@ -13,6 +16,7 @@ from rageval.traces.assembler import Extract
 from rageval_langchain.handler import RagEvalCallbackHandler
 
 
+@passes_on_to(evaluate)
 def evaluate_chain(
     chain: Runnable[Any, Any],
     questions: Any,
@@ -23,16 +27,15 @@ def evaluate_chain(
     concurrency: int = 1,
     **options: Any,
 ) -> Result:
-    """Run the chain on each question, and score what it did. `options` are those of `evaluate`.
+    """Run the `chain` on each question, `concurrency` at a time, and score what it did.
 
     `questions` are texts, or any data set with a question and perhaps a ground truth. The chain
-    gets the question's text, or what `to_input` makes of the sample.
+    gets the question's text, or what `to_input` makes of the sample. `extract` is as in `Scorer`.
     """
 
     def ask(handler: RagEvalCallbackHandler, asked: Sample, tag: Mapping[str, int]) -> None:
         given = to_input(asked) if to_input else asked.question
         chain.invoke(given, {"callbacks": [handler], "metadata": dict(tag)})
 
-    return evaluate_app(
-        RagEvalCallbackHandler, ask, questions, metrics, extract, concurrency, options
-    )
+    target = TracedTarget(RagEvalCallbackHandler, ask, extract)
+    return evaluate_app(target, questions, metrics, concurrency, options)

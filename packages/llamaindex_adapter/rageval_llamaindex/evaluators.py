@@ -2,34 +2,50 @@
 
 import asyncio
 import copy
+import inspect
 from collections.abc import Sequence
+from functools import wraps
 from typing import Any, ClassVar
 
 from llama_index.core.evaluation import BaseEvaluator, EvaluationResult
 from llama_index.core.prompts import BasePromptTemplate, PromptTemplate
 
 from rageval import metrics
+from rageval._util.docs import passes_on_to
+from rageval._util.secrets import without_keys
 from rageval._util.threads import run_sync
-from rageval.calls.failures import without_keys
 from rageval.errors import InputError
+from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.judges.resolve import choose_judge
 from rageval.metrics.registry import MetricLike, choose_metrics
 from rageval.sample import Context
+from rageval.traits import worse_by
 from rageval_llamaindex.responses import atext_of, contexts_of, text_of
 
 
 class RagEvalEvaluator(BaseEvaluator):
-    """Any metric as an evaluator. `passing` is whether the score reaches `threshold`.
+    """Any `metric` as an evaluator, with `llm` and `embeddings` as in `evaluate`.
+
+    `passing` is whether the score is no worse than `threshold`: by default 0.8, or where lower is
+    better, a ceiling of 0.2.
 
     A sample that cannot be scored gives an `invalid_result` with the reason, never an exception.
     """
 
     def __init__(
-        self, metric: MetricLike, *, llm: Any = None, embeddings: Any = None, threshold: float = 0.8
+        self,
+        metric: MetricLike,
+        *,
+        llm: JudgeLike = None,
+        embeddings: EmbedderLike = None,
+        threshold: float | None = None,
     ) -> None:
+        self.metric = copy.copy(choose_metrics([metric])[0])
+        if threshold is None:
+            threshold = 0.8 if self.metric.higher_is_better else 0.2
         if not 0 <= threshold <= 1:
             raise InputError(f"threshold must lie between 0 and 1, as scores do, not {threshold}.")
-        self.metric, self.threshold = copy.copy(choose_metrics([metric])[0]), threshold
+        self.threshold = threshold
         llm = self.metric.llm if llm is None else llm
         # One judge for all calls, so that what it learns of its endpoint is learnt once.
         object.__setattr__(self.metric, "llm", choose_judge(llm))
@@ -54,6 +70,10 @@ class RagEvalEvaluator(BaseEvaluator):
         sleep_time_in_seconds: float = 0,
         **columns: Any,
     ) -> EvaluationResult:
+        """Score a `response` to a `query`, with its `contexts`, `reference` and other `columns`.
+
+        It first waits for `sleep_time_in_seconds`.
+        """
         await asyncio.sleep(sleep_time_in_seconds)
         row = {"question": query, "answer": response, "contexts": contexts, "reference": reference}
         try:
@@ -65,7 +85,9 @@ class RagEvalEvaluator(BaseEvaluator):
             response=response if response is None else str(response),
             contexts=None if contexts is None else [str(each) for each in contexts],
             score=score.value,
-            passing=None if score.value is None else score.value >= self.threshold,
+            passing=None
+            if score.value is None
+            else worse_by(score.value, self.threshold, self.metric.higher_is_better) <= 0,
             feedback=score.explanation,
             invalid_result=score.value is None,
             invalid_reason=str(score) if score.value is None else None,
@@ -112,12 +134,25 @@ def _invalid(query: str | None, error: Exception) -> EvaluationResult:
 
 
 class _ForOneMetric(RagEvalEvaluator):
-    """Takes the metric's own settings as well, such as `strictness` or `weights`."""
-
     _kind: ClassVar[type[metrics.Metric]]
 
+    def __init_subclass__(cls) -> None:
+        if "_kind" in vars(cls):  # so that help() shows this metric's own settings
+
+            @wraps(_ForOneMetric.__init__)
+            def start(self: _ForOneMetric, *args: Any, **settings: Any) -> None:
+                _ForOneMetric.__init__(self, *args, **settings)
+
+            cls.__init__ = passes_on_to(cls._kind)(start)  # type: ignore[method-assign]
+            cls.__doc__ = "\n\n".join(inspect.getdoc(each) or "" for each in (cls._kind, cls))
+
     def __init__(
-        self, llm: Any = None, embeddings: Any = None, *, threshold: float = 0.8, **settings: Any
+        self,
+        llm: JudgeLike = None,
+        embeddings: EmbedderLike = None,
+        *,
+        threshold: float | None = None,
+        **settings: Any,
     ) -> None:
         super().__init__(
             self._kind(**settings), llm=llm, embeddings=embeddings, threshold=threshold

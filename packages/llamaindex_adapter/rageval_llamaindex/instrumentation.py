@@ -8,6 +8,8 @@ from llama_index.core.instrumentation.event_handlers import BaseEventHandler
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
 from pydantic import Field
 
+from rageval._util.docs import passes_on_to
+from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.metrics.registry import MetricLike
 from rageval.online.recording.guard import never_raises
 from rageval.online.scorer import Scorer
@@ -17,16 +19,14 @@ _STARTS = ("LLMChatStartEvent", "LLMCompletionStartEvent")
 _ENDS = ("LLMChatEndEvent", "LLMCompletionEndEvent", "ExceptionEvent")
 
 
+@passes_on_to(Scorer)
 def instrument(
     metrics: Iterable[MetricLike] | None = None,
-    llm: Any = None,
-    embeddings: Any = None,
+    llm: JudgeLike = None,
+    embeddings: EmbedderLike = None,
     **options: Any,
 ) -> Scorer:
-    """Score every query engine, chat engine and agent in the process, until `close()`.
-
-    It takes the arguments of `Scorer`.
-    """
+    """Score every query engine, chat engine and agent in the process, until `close()`."""
     scorer = _Instrumented(metrics, llm, embeddings, **options)
     root = get_dispatcher()
     root.span_handlers = [*root.span_handlers, _Spans(scorer)]
@@ -35,9 +35,14 @@ def instrument(
 
 
 class _Instrumented(Scorer):
-    def _start_afresh(self) -> None:
-        super()._start_afresh()
-        self.translator = Translator(self._recorder)
+    _translator: Translator | None = None
+
+    @property
+    def translator(self) -> Translator:
+        recorder = self._pipeline.recorder  # after a fork, it is another
+        if self._translator is None or self._translator.recorder is not recorder:
+            self._translator = Translator(recorder)
+        return self._translator
 
     def close(self, timeout: float | None = None) -> None:
         root = get_dispatcher()

@@ -8,8 +8,11 @@ from llama_index.core.instrumentation.dispatcher import instrument_tags
 from llama_index.core.llms import ChatMessage
 from llama_index.core.workflow import Workflow
 
+from rageval._util.docs import passes_on_to
 from rageval._util.threads import run_sync
 from rageval.apps.runner import evaluate_app
+from rageval.apps.traced import TracedTarget
+from rageval.batch.evaluate import evaluate
 from rageval.errors import InputError
 from rageval.metrics.registry import MetricLike
 from rageval.online.scorer import Scorer
@@ -20,6 +23,7 @@ from rageval_llamaindex.instrumentation import instrument
 from rageval_llamaindex.responses import text_of
 
 
+@passes_on_to(evaluate)
 def evaluate_engine(
     engine: Any,
     questions: Any,
@@ -29,10 +33,11 @@ def evaluate_engine(
     concurrency: int = 1,
     **options: Any,
 ) -> Result:
-    """Put each question to the engine, and score what it did. `options` are those of `evaluate`.
+    """Put each question to the `engine`, `concurrency` at a time, and score what it did.
 
     `questions` are texts, or any data set with a question and perhaps a ground truth. A chat
-    engine is reset before each, and given the row's history if it has one.
+    engine is reset before each, and given the row's history if it has one. `extract` is as in
+    `Scorer`.
     """
     if isinstance(engine, BaseChatEngine) and concurrency > 1:
         raise InputError("A chat engine has one memory, so it takes one question at a time.")
@@ -48,7 +53,9 @@ def evaluate_engine(
             else:
                 text_of(engine.query(asked.question))
 
-    return evaluate_app(instrument, ask, questions, metrics, extract, concurrency, options)
+    return evaluate_app(
+        TracedTarget(instrument, ask, extract), questions, metrics, concurrency, options
+    )
 
 
 async def _run(agent: Workflow, question: str | None, history: list[ChatMessage] | None) -> None:

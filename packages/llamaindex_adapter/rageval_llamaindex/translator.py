@@ -45,7 +45,7 @@ class _Streams:
 
 class Translator:
     def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+        self.recorder = recorder
 
     def enter(
         self,
@@ -54,7 +54,7 @@ class Translator:
         instance: Any,
         arguments: inspect.BoundArguments,
     ) -> None:
-        recorder = self._recorder
+        recorder = self.recorder
         if parent not in recorder.runs and (stream := streaming_for.get()) in recorder.runs:
             parent = stream
         if recorder.runs.get(parent, True) is None:
@@ -79,8 +79,8 @@ class Translator:
                     recorder.note(run, "metadata", own)
 
     def exit(self, span_id: str, result: Any) -> None:
-        if not (run := self._recorder.runs.get(span_id)):
-            self._recorder.end(span_id)
+        if not (run := self.recorder.runs.get(span_id)):
+            self.recorder.end(span_id)
             return
         streams: _Streams = run.request.notes
         returned = result.result if type(result) is StopEvent else result
@@ -98,24 +98,24 @@ class Translator:
                 streams.waiting.append((span_id, getattr(returned, "source_nodes", None)))
                 self._release(streams)
             else:
-                self._recorder.end(span_id, result, failed=_was_cancelled(run, result))
+                self.recorder.end(span_id, result, failed=_was_cancelled(run, result))
 
     def drop(self, span_id: str) -> None:
         self.model_ended(span_id, None)
-        self._recorder.end(span_id, failed=True)
+        self.recorder.end(span_id, failed=True)
 
     def model_started(self, span_id: str | None, given: Mapping[str, Any]) -> None:
         """A model's callback decorator hides its arguments from the span, but not from this."""
-        if span_id and (run := self._recorder.runs.get(span_id)) and run.kind == "LLM":
-            self._recorder.note(run, "input.value", _input("LLM", given))
+        if span_id and (run := self.recorder.runs.get(span_id)) and run.kind == "LLM":
+            self.recorder.note(run, "input.value", _input("LLM", given))
             run.request.notes.open.add(span_id)
 
     def model_ended(self, span_id: str | None, reply: Any) -> None:
-        if (run := self._recorder.runs.get(span_id)) and run.kind == "LLM":
+        if (run := self.recorder.runs.get(span_id)) and run.kind == "LLM":
             streams: _Streams = run.request.notes
             with streams.lock:
                 streams.open.discard(span_id)
-                self._recorder.end(span_id, reply, failed=reply is None)
+                self.recorder.end(span_id, reply, failed=reply is None)
                 self._release(streams)
 
     @never_raises
@@ -126,14 +126,14 @@ class Translator:
             if text is None:
                 streams.broken = True
                 while streams.open:
-                    self._recorder.end(streams.open.pop(), failed=True)
+                    self.recorder.end(streams.open.pop(), failed=True)
             self._release(streams)
 
     def _release(self, streams: _Streams) -> None:
         while streams.waiting and not streams.open:
             span_id, nodes = streams.waiting.pop(0)
             output = {"response": streams.text, "source_nodes": nodes}
-            self._recorder.end(span_id, output, failed=streams.broken)
+            self.recorder.end(span_id, output, failed=streams.broken)
 
 
 @lru_cache(maxsize=1024)

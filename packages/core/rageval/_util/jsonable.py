@@ -2,7 +2,12 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
 from typing import Any
 
 
@@ -16,6 +21,24 @@ def to_json(value: Any) -> str:
     for separator in "\x85\u2028\u2029":
         text = text.replace(separator, f"\\u{ord(separator):04x}")
     return text.encode(errors="backslashreplace").decode()
+
+
+def plain_value(value: Any, depth: int = 0) -> Any:
+    """A setting as JSON. What has no lasting form, such as a client, becomes None."""
+    if isinstance(value, Enum | re.Pattern | PurePath | Decimal | date):
+        return value.pattern if isinstance(value, re.Pattern) else str(value)
+    if isinstance(value, str | int | float) or depth > 32:
+        return _cleaned(value, depth)
+    if isinstance(value, Mapping):
+        return {str(key): plain_value(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        items = [plain_value(item, depth + 1) for item in value]
+        return items if isinstance(value, list | tuple) else sorted(items, key=str)
+    return (
+        plain_value(value.tolist(), depth + 1)
+        if type(value).__module__ == "numpy" and hasattr(value, "tolist")
+        else None
+    )
 
 
 def _stand_in(value: Any) -> Any:

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import wraps
+from types import SimpleNamespace
 from typing import Any, ParamSpec, TypeVar
 
+from rageval._util.docs import passes_on_to
 from rageval._util.threads import in_thread, run_sync
 from rageval.batch.ray_pool import Cluster
 from rageval.batch.run import Batch, plan
@@ -13,8 +15,10 @@ from rageval.datasets.dataset import Dataset, sources_of
 from rageval.datasets.tables import is_ray_dataset
 from rageval.engine.engine import Options
 from rageval.engine.estimate import estimated_usage
+from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.metrics.registry import MetricLike
 from rageval.runs.result import Result
+from rageval.runs.sink import Sink, checked_sinks
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,8 +27,8 @@ T = TypeVar("T")
 async def aevaluate(
     dataset: Any,
     metrics: Iterable[MetricLike] | None = None,
-    llm: Any = None,
-    embeddings: Any = None,
+    llm: JudgeLike = None,
+    embeddings: EmbedderLike = None,
     *,
     column_map: Mapping[str, str] | None = None,
     is_async: bool = True,
@@ -41,6 +45,7 @@ async def aevaluate(
     encoding: str | None = None,
     ray_address: str | None = None,
     ray_workers: int | None = None,
+    sinks: Iterable[Sink] = (),
 ) -> Result:
     """Score every sample of a data set.
 
@@ -65,27 +70,37 @@ async def aevaluate(
         encoding: That of a text file, if it is not UTF-8.
         ray_address: A Ray cluster to score on. A Ray Dataset is scored on its own cluster.
         ray_workers: The number of Ray actors. By default one for every four CPUs.
+        sinks: Each gets the rows that this call scores, and is then flushed and closed.
 
     Raises:
         InputError: The data or a setting cannot be used. No judge has been called.
         RunStoppedError: A wrong key, an empty quota or the budget ended the run early.
     """
-    if not is_async:
-        max_workers = batch_size = 1
-    budget = Budget(max_tokens, max_cost)
-    options = Options(max_workers, batch_size, raise_exceptions, cache, repeats, budget)
-    on_ray = ray_address or ray_workers or is_ray_dataset(dataset)
-    cluster = Cluster(ray_address, ray_workers) if on_ray else None
-    data = await in_thread(lambda: Dataset(sources_of(dataset, encoding=encoding), column_map))
-    assignments = plan(data, metrics, llm, embeddings)
-    return await Batch(data, assignments, options, out, overwrite, show_progress, cluster).run()
+    return await (await planned(SimpleNamespace(**locals()))).run()
 
 
+async def planned(given: SimpleNamespace) -> Batch:
+    """The run that the arguments of `aevaluate` ask for."""
+    workers, width = (given.max_workers, given.batch_size) if given.is_async else (1, 1)
+    budget = Budget(given.max_tokens, given.max_cost)
+    options = Options(workers, width, given.raise_exceptions, given.cache, given.repeats, budget)
+    on_ray = given.ray_address or given.ray_workers or is_ray_dataset(given.dataset)
+    cluster = Cluster(given.ray_address, given.ray_workers) if on_ray else None
+    sources = await in_thread(sources_of, given.dataset, None, given.encoding)
+    data = await in_thread(Dataset, sources, given.column_map)
+    bound = plan(data, given.metrics, given.llm, given.embeddings)
+    sinks = checked_sinks(given.sinks)
+    return Batch(
+        data, bound, options, given.out, given.overwrite, given.show_progress, cluster, sinks
+    )
+
+
+@passes_on_to(aevaluate)
 def estimate(
     dataset: Any,
     metrics: Iterable[MetricLike] | None = None,
-    llm: Any = None,
-    embeddings: Any = None,
+    llm: JudgeLike = None,
+    embeddings: EmbedderLike = None,
     *,
     column_map: Mapping[str, str] | None = None,
     cache: bool = True,

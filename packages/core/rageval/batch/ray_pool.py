@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rageval.batch.ray_start import init_ray
-from rageval.calls.gateway import BUDGET_USED_UP, Gateway
+from rageval.calls.gateway import Gateway
 from rageval.calls.usage import Budget, Usage
-from rageval.engine.engine import BoundMetric, Engine, Options
-from rageval.errors import InputError, RunStoppedError, require
+from rageval.engine.binding import BoundMetric
+from rageval.engine.engine import Engine, Options
+from rageval.errors import InputError, require
 from rageval.sample import Sample
 from rageval.score import Row
 
@@ -114,13 +115,12 @@ class _Worker:
 
     async def _score(self, parcel: list[tuple[int, Sample]]) -> tuple[Any, ...]:
         rows: dict[int, Row] = {}
-        before = self._engine.gateway.usage if self._engine else Usage()
         error = None
         try:
             await (await self._ready()).run(parcel, rows.__setitem__)
         except Exception as raised:
             error = raised
-        return rows, self._engine.gateway.usage + before * -1 if self._engine else before, error
+        return rows, self._engine.ledger.take_unreported() if self._engine else Usage(), error
 
     async def _ready(self) -> Engine:
         if self._engine is None:
@@ -169,12 +169,10 @@ def _take(
     usage: Usage,
     error: Exception | None,
 ) -> None:
-    gateway.usage += usage
+    gateway.ledger.settle(usage)
     for position, row in rows.items():
         on_row(position, row)
     if error:
         raise error
-    if gateway.stopped:
-        raise RunStoppedError(gateway.stopped)
-    if not gateway.budget.allows(gateway.usage):  # a restarted worker starts its share anew
-        raise RunStoppedError(BUDGET_USED_UP)
+    gateway.raise_if_stopped()
+    gateway.ledger.require(Usage())  # a restarted worker starts its share anew

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,21 +14,24 @@ from rageval._util.threads import in_thread
 from rageval.batch.ray_pool import Cluster
 from rageval.calls.usage import Usage
 from rageval.datasets.dataset import Dataset
-from rageval.engine.engine import BoundMetric, Engine, Options, assign
+from rageval.engine.binding import BoundMetric, assign, describe
+from rageval.engine.engine import Engine, Options
 from rageval.errors import InputError, RunStoppedError
-from rageval.judges.local.embeddings import LocalEmbeddings
-from rageval.judges.local.lazy_model import is_installed
+from rageval.judges.base import EmbedderLike, JudgeLike
+from rageval.judges.local.runtimes import is_installed
 from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
-from rageval.runs.resume import resumable
+from rageval.runs.resume import REMEDY, resumable
+from rageval.runs.sink import Sink, Sinks
 from rageval.score import Row
 
 _log = logging.getLogger("rageval")
+_MOST_QUEUED = 2000
 
 
 def plan(
-    data: Dataset, metrics: Iterable[MetricLike] | None, llm: Any, embeddings: Any
+    data: Dataset, metrics: Iterable[MetricLike] | None, llm: JudgeLike, embeddings: EmbedderLike
 ) -> list[BoundMetric]:
     """The metrics to run and their judges. Everything that can be refused is refused here."""
     if not data.count:
@@ -55,7 +58,7 @@ def with_models_at_hand(defaults: list[BoundMetric]) -> list[BoundMetric]:
         each
         for each in defaults
         if each.needs_embedder
-        and isinstance(each.embedder(), LocalEmbeddings)
+        and any(model.local for model in each.embedder().models())
         and not is_installed()
     ]
     if len(unable) == len(defaults):
@@ -77,11 +80,34 @@ class Batch:
     overwrite: bool = False
     show_progress: bool | None = None
     cluster: Cluster | None = None
+    sinks: Sequence[Sink] = ()
+
+    async def check(self) -> None:
+        """Refuse now what `run` would, for samples that are still to be made."""
+        await self._prepare(Engine(self.assignments, self.options))
+        if self.out is not None:
+            path = Path(self.out).expanduser()
+            if path.is_file() and path.stat().st_size and not self.overwrite:
+                raise InputError(f"{path} exists, and an app's run cannot be resumed. {REMEDY}")
+            was_there = path.exists()
+            RunWriter(path).close()
+            if not was_there:
+                path.unlink()
 
     async def run(self) -> Result:
+        self._sinks = Sinks(list(self.sinks), _MOST_QUEUED)
+        try:
+            return await self._run()
+        finally:
+            self._sinks.flush(None)
+            self._sinks.close()
+            for outbox in self._sinks.outboxes:
+                await in_thread(outbox.wait, None)
+
+    async def _run(self) -> Result:
         engine = Engine(self.assignments, self.options)
         header = new_header(
-            {each.metric.name: each.settings() for each in self.assignments},
+            describe(self.assignments),
             kind="batch",
             repeats=self.options.repeats,
             samples=self.data.count,
@@ -90,7 +116,7 @@ class Batch:
             rows: dict[int, Row] = {}
             await self._prepare(engine)
             stop = await self._score(engine, rows.__setitem__)
-            result = Result([rows[at] for at in sorted(rows)], header, engine.gateway.usage)
+            result = Result([rows[at] for at in sorted(rows)], header, engine.ledger.usage)
         else:
             path = Path(self.out).expanduser()
             stop = await self._score_into(path, engine, header)
@@ -124,8 +150,8 @@ class Batch:
                 )
             finally:
                 grown = stored is not None and stored.expected != self.data.count
-                if grown or engine.gateway.usage != Usage():
-                    writer.add_usage(engine.gateway.usage, samples=self.data.count)
+                if grown or engine.ledger.usage != Usage():
+                    writer.add_usage(engine.ledger.usage, samples=self.data.count)
 
     async def _score(
         self, engine: Engine, keep: Callable[[int, Row], None], stored: StoredRun | None = None
@@ -140,16 +166,17 @@ class Batch:
 
             def finished(position: int, row: Row) -> None:
                 keep(position, row)
+                self._sinks.add(row)
                 bar.update()
 
             try:
                 if self.cluster:
                     await in_thread(self.cluster.run, engine, todo, self.data.count, finished)
                 else:
-                    await engine.run(todo, finished)
+                    await engine.run(todo, finished, self._sinks.lag)
             except RunStoppedError as error:
                 return error
             except asyncio.CancelledError:
-                engine.gateway.stop("interrupted")  # the thread that waits for Ray sees this
+                engine.gateway.stop(RunStoppedError(cause="interrupted"))  # for the thread on Ray
                 raise
         return None

@@ -7,11 +7,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from rageval._util.secrets import without_keys
 from rageval.errors import JudgeError, RagEvalError, RunStoppedError
 
-_KEY_LIKE = re.compile(
-    r"\b(?:sk|key|gsk|xai|hf)[-_][\w*-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)"
-)
 _QUOTA = re.compile(
     r"insufficient[_ ](?:quota|balance|credit|funds)|billing_|credit balance|arrearage|余额不足",
     re.IGNORECASE,
@@ -51,13 +49,13 @@ class UnusableReplyError(JudgeError):
     """The reply does not answer what was asked."""
 
 
-def classify(error: Exception, who: str, secret: str | None = None) -> RagEvalError:
+def classify(error: Exception, who: str, *secrets: str) -> RagEvalError:
     """Our error for one from any client library. They differ in class, but not in attributes."""
     if isinstance(error, RagEvalError):
         return error
     response = getattr(error, "response", None)
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
-    detail = without_keys(_detail(getattr(error, "body", None)) or str(error), secret)[:400]
+    detail = without_keys(_detail(getattr(error, "body", None)) or str(error), *secrets)[:400]
     if isinstance(status, int):
         return _by_status(status, who, detail, getattr(response, "headers", None) or {})
     if any(_NETWORK.search(kind.__name__) for kind in type(error).__mro__):
@@ -66,23 +64,22 @@ def classify(error: Exception, who: str, secret: str | None = None) -> RagEvalEr
     return kind(f"{who} raised {type(error).__name__}: {detail}")
 
 
-def without_keys(text: str, secret: str | None = None) -> str:
-    """Servers and clients quote the key in their errors, and errors go into run files."""
-    if secret:
-        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", text)
-    return _KEY_LIKE.sub("[key]", text)
-
-
 def _by_status(status: int, who: str, detail: str, headers: Mapping[str, str]) -> RagEvalError:
     said = f"(HTTP {status}: {detail})"
     if status == 402 or _QUOTA.search(detail):
-        return RunStoppedError(f"{who} has no quota left. Check the account's billing. {said}")
+        return RunStoppedError(
+            f"{who} has no quota left. Check the account's billing. {said}", cause="quota"
+        )
     if _FILTER.search(detail):
         return JudgeError(f"filtered: a content filter of {who} blocked the prompt {said}")
     if status in (401, 403):
-        return RunStoppedError(f"{who} refused the API key. Check OPENAI_API_KEY. {said}")
+        return RunStoppedError(
+            f"{who} refused the API key. Check OPENAI_API_KEY. {said}", cause="key"
+        )
     if status == 404:
-        return RunStoppedError(f"{who} was not found. Check the model name and base URL. {said}")
+        return RunStoppedError(
+            f"{who} was not found. Check the model name and base URL. {said}", cause="model"
+        )
     if status == 413 or _TOO_LONG.search(detail):
         return TooLongError(f"too long for {who} {said}")
     if status in (408, 409, 429) or status >= 500:

@@ -2,21 +2,22 @@
 
 import asyncio
 import contextlib
+import copy
 import random
-import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from rageval.calls.cache import Cache
 from rageval.calls.failures import TransientError
-from rageval.calls.limits import Pace, Slots
-from rageval.calls.usage import Budget, Price, Usage, list_price, one_request
-from rageval.errors import InputError, RunStoppedError
+from rageval.calls.lanes import lane_for
+from rageval.calls.ledger import Ledger
+from rageval.calls.limits import Slots
+from rageval.calls.model_info import ModelInfo
+from rageval.calls.usage import Usage
+from rageval.errors import RunStoppedError
 
 T = TypeVar("T")
-
-BUDGET_USED_UP = "The budget is used up. Raise it to go on."
 
 _TRIES = 6
 _TRIES_WHEN_THROTTLED = 10
@@ -29,28 +30,6 @@ _GIVE_UP_AFTER = 32
 
 
 @dataclass(frozen=True)
-class ModelInfo:
-    """A remote model's name, price and rate limits."""
-
-    model: str
-    price: Price | None = None
-    requests_per_minute: float | None = None
-    tokens_per_minute: float | None = None
-
-    def __post_init__(self) -> None:
-        for limit in (self.requests_per_minute, self.tokens_per_minute):
-            if limit is not None and not limit > 0:
-                raise InputError(f"A rate limit must be above 0, not {limit}.")
-        if self.price is not None:
-            if len(self.price) != 2 or not all(part >= 0 for part in self.price):
-                raise InputError("A price is (prompt, completion), in dollars per million tokens.")
-            object.__setattr__(self, "price", tuple(self.price))
-
-    def bill(self, prompt_tokens: int, completion_tokens: int) -> Usage:
-        return one_request(prompt_tokens, completion_tokens, self.price or list_price(self.model))
-
-
-@dataclass(frozen=True)
 class Metered(Generic[T]):
     """A reply, with its tokens if the endpoint counted them."""
 
@@ -60,145 +39,139 @@ class Metered(Generic[T]):
 
 
 @dataclass
-class _Lane:
-    requests: Pace
-    tokens: Pace
-    tried: asyncio.Event | None = None
-    paused_until: float = 0.0
+class _Route:
+    """What this run has learnt of one model."""
+
+    tried: asyncio.Event = field(default_factory=asyncio.Event)
+    queue: asyncio.Lock = field(default_factory=asyncio.Lock)
     reached: bool = False
     failures_in_a_row: int = 0
 
 
 @dataclass
 class Gateway:
-    """Concurrency, pacing, retries, cache and budget, for one run on one event loop."""
+    """Concurrency, retries and stopping, on one event loop. Lanes and the ledger outlive it."""
 
-    max_workers: int = 16
+    ledger: Ledger = field(default_factory=Ledger)
     cache: Cache | None = None
-    budget: Budget = field(default_factory=Budget)
+    max_workers: int = 16
     dry_run: bool = False
     """Callers count what a request would cost, and send none."""
     share: float = 1
     """This process's part of each rate limit."""
-    usage: Usage = field(default_factory=Usage)
-    stopped: str | None = None
+    stopped: RunStoppedError | None = None
     shared: dict[Hashable, Any] = field(default_factory=dict)
     """Work in progress that samples have in common."""
 
     def __post_init__(self) -> None:
         self._slots = Slots(self.max_workers)
-        self._lanes: dict[ModelInfo, _Lane] = {}
-        self._in_flight: list[Usage] = []
+        self._routes: dict[ModelInfo, _Route] = {}
         self._stopping = asyncio.Event()
 
     def recall(self, key: str) -> bytes | None:
         found = self.cache.get(key) if self.cache else None
         if found is not None:
-            self.usage += Usage(cached=1)
+            self.ledger.settle(Usage(cached=1))
         return found
 
     def remember(self, key: str, value: bytes) -> None:
         if self.cache:
             self.cache.put(key, value)
 
-    def stop(self, reason: str) -> RunStoppedError:
+    def stop(self, error: RunStoppedError) -> RunStoppedError:
         """Send nothing more. Requests in flight are paid for, so they finish."""
-        self.stopped = self.stopped or reason
+        self.stopped = self.stopped or error
         self._stopping.set()
-        return RunStoppedError(self.stopped)
+        return copy.copy(self.stopped)
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped:
+            raise copy.copy(self.stopped)
 
     def resume(self) -> None:
         self.stopped = None
         self._stopping.clear()
-        self._lanes.clear()  # so that one request tries the way before the others follow
+        self._routes.clear()  # so that one request tries the way before the others follow
 
     async def send(
         self,
-        terms: ModelInfo,
+        model: ModelInfo,
         request: Callable[[], Awaitable[Metered[T]]],
         guess: Usage,
         order: int,
     ) -> T:
         """Make a request that should cost about `guess`, retrying while that may help."""
-        if terms not in self._lanes:
-            self._lanes[terms] = _Lane(
-                Pace(terms.requests_per_minute), Pace(terms.tokens_per_minute)
-            )
-        lane = self._lanes[terms]
         # The first request goes alone, so a wrong key or a refused parameter is met once.
-        if lane.tried is None:
-            lane.tried = asyncio.Event()
-            asyncio.get_running_loop().call_later(_HEAD_START, lane.tried.set)
+        if route := self._routes.get(model):
+            await route.tried.wait()
         else:
-            await lane.tried.wait()
+            route = self._routes[model] = _Route()
+            asyncio.get_running_loop().call_later(_HEAD_START, route.tried.set)
         try:
             async with self._slots.take(order):
-                return await self._until_answered(terms, lane, request, guess)
+                tries = 0
+                while True:
+                    try:
+                        return await self._attempt(model, route, request, guess)
+                    except TransientError as error:
+                        tries += 1
+                        await self._sleep(self._wait_after(error, model, route, tries))
         except RunStoppedError as error:
-            raise self.stop(str(error)) from None
+            if error.cause == "budget" and self.ledger.daily:
+                raise  # a smaller request may fit, and tomorrow's will
+            raise self.stop(error) from None
         finally:
-            lane.tried.set()
+            route.tried.set()
 
-    async def _until_answered(
+    async def _attempt(
         self,
-        terms: ModelInfo,
-        lane: _Lane,
+        model: ModelInfo,
+        route: _Route,
         request: Callable[[], Awaitable[Metered[T]]],
         guess: Usage,
     ) -> T:
-        tries = 0
-        while True:
-            await self._sleep(
-                max(lane.requests.book(1 / self.share), lane.tokens.book(guess.tokens / self.share))
-            )
-            while (pause := lane.paused_until - time.monotonic()) > 0:
-                await self._sleep(pause)
-            try:
-                reply = await self._within_budget(request, guess)
-            except TransientError as error:
-                tries += 1
-                await self._sleep(self._wait_after(error, lane, tries))
-                continue
-            lane.reached, lane.failures_in_a_row = True, 0
-            self._slots.succeeded()
-            self.usage += terms.bill(
-                guess.prompt_tokens if reply.prompt_tokens is None else reply.prompt_tokens,
-                guess.completion_tokens
-                if reply.completion_tokens is None
-                else reply.completion_tokens,
-            )
-            return reply.value
-
-    async def _within_budget(self, request: Callable[[], Awaitable[T]], guess: Usage) -> T:
-        while self.budget and not self.budget.allows(sum(self._in_flight, self.usage + guess)):
-            if not self._in_flight:
-                raise RunStoppedError(BUDGET_USED_UP)
-            await self._sleep(0.02)  # those in flight may cost less than was set aside for them
-        self._in_flight.append(guess)
+        async with route.queue:
+            self.raise_if_stopped()
+            self.ledger.require(guess)  # before it takes a turn that another could use
+            while wait := lane_for(model).take(1 / self.share, guess.tokens / self.share):
+                await self._sleep(wait)
+            while not self.ledger.reserve(guess):
+                await self._sleep(0.02)
+        used = Usage()
         try:
-            return await request()
+            reply = await request()
+            prompt, completion = reply.prompt_tokens, reply.completion_tokens
+            used = model.bill(
+                guess.prompt_tokens if prompt is None else prompt,
+                guess.completion_tokens if completion is None else completion,
+            )
         finally:
-            self._in_flight.remove(guess)
+            self.ledger.settle(used, guess)
+        route.reached, route.failures_in_a_row = True, 0
+        self._slots.succeeded()
+        return reply.value
 
-    def _wait_after(self, error: TransientError, lane: _Lane, tries: int) -> float:
+    def _wait_after(
+        self, error: TransientError, model: ModelInfo, route: _Route, tries: int
+    ) -> float:
         """Seconds until the next try. Raises if there should be none."""
         wait = error.wait or min(_FIRST_WAIT * 2.0 ** (tries - 1), 20) * random.uniform(1, 1.5)
         if wait > _LONGEST_WAIT:
-            raise RunStoppedError(f"{error} It asks for a wait of {wait:.0f} s. Try again then.")
+            advice = f"It asks for a wait of {wait:.0f} s. Try again then."
+            raise RunStoppedError(f"{error} {advice}", cause="unavailable")
         if error.status == 429 or error.wait:
-            lane.paused_until = max(lane.paused_until, time.monotonic() + wait)
+            lane_for(model).pause(wait)
             self._slots.throttled(wait)
         allowed = {None: _TRIES_WHEN_UNREACHABLE, 429: _TRIES_WHEN_THROTTLED}
         if tries < allowed.get(error.status, _TRIES):
             return wait
-        lane.failures_in_a_row += 1
-        if lane.failures_in_a_row >= _GIVE_UP_AFTER or not (lane.reached or error.status):
-            raise RunStoppedError(f"{error} Check that the server is up, and its base URL.")
+        route.failures_in_a_row += 1
+        if route.failures_in_a_row >= _GIVE_UP_AFTER or not (route.reached or error.status):
+            advice = "Check that the server is up, and its base URL."
+            raise RunStoppedError(f"{error} {advice}", cause="unavailable")
         raise error
 
     async def _sleep(self, seconds: float) -> None:
-        if seconds > 0:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), seconds)
-        if self.stopped:
-            raise RunStoppedError(self.stopped)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
+        self.raise_if_stopped()

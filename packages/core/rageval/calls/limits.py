@@ -1,4 +1,4 @@
-"""How many requests may be in flight, and how fast they may start."""
+"""How many requests may be in flight."""
 
 import asyncio
 import heapq
@@ -52,18 +52,3 @@ class Slots:
             if not turn.cancelled():
                 self._taken += 1
                 turn.set_result(None)
-
-
-class Pace:
-    """Spreads requests, or tokens, evenly over the minute."""
-
-    def __init__(self, per_minute: float | None) -> None:
-        self._seconds_each = 60 / per_minute if per_minute else 0.0
-        self._free_from = 0.0
-
-    def book(self, amount: float) -> float:
-        """Seconds to wait before using this much."""
-        now = time.monotonic()
-        start = max(now, self._free_from)
-        self._free_from = start + amount * self._seconds_each
-        return start - now

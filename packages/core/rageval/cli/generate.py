@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from rageval.cli import flags
+from rageval.cli import flags, models
 from rageval.errors import InputError, RunStoppedError
 from rageval.runs.export import write_jsonl
 from rageval.testset import Testset, TestsetGenerator
@@ -26,18 +26,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="decides what is asked about (default: 0)")
     add("--chunk-size", type=int, default=1000, metavar="N", help="characters (default: 1000)")
     flags.add_encoding(parser)
-    models = parser.add_argument_group("models")
-    flags.add_endpoint(models)
-    models.add_argument("--critic-llm", metavar="MODEL", help="or local (default: --llm)")
-    flags.add_budget(models)
+    group = parser.add_argument_group("models")
+    models.add_endpoint(group)
+    group.add_argument("--critic-llm", metavar="MODEL", help="or local (default: --llm)")
+    models.add_budget(group)
     parser.set_defaults(device=None, language=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
     generator = TestsetGenerator(
-        flags.llm_judge(arguments.llm, arguments),
-        flags.llm_judge(arguments.critic_llm, arguments),
-        arguments.embeddings and flags.embeddings(arguments),
+        models.llm_judge(arguments.llm, arguments),
+        models.llm_judge(arguments.critic_llm, arguments),
+        arguments.embeddings and models.embeddings(arguments),
     )
     out = saving_path(arguments.out) if arguments.out else None
     earlier = _rows_in(out) if out and out.is_file() and not arguments.overwrite else Testset([])

@@ -6,7 +6,7 @@ from rageval._util.threads import run_sync
 from rageval.batch.ray_pool import Cluster
 from rageval.batch.run import Batch, plan
 from rageval.calls.usage import Budget
-from rageval.cli import flags, gate_flags
+from rageval.cli import flags, gate_flags, models
 from rageval.cli.summary import print_summary
 from rageval.engine.engine import Options
 from rageval.engine.estimate import estimated_usage
@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ray-address", metavar="ADDRESS", help="a cluster: auto, HOST:PORT, or local to start one"
     )
     add("--ray-workers", type=int, metavar="N", help="default: one for every four CPUs")
-    flags.add_budget(bill := parser.add_argument_group("the bill"))
+    models.add_budget(bill := parser.add_argument_group("the bill"))
     add = bill.add_argument
     add("--dry-run", action="store_true", help="estimate tokens and cost, and send nothing")
     add("--repeats", type=int, default=1, metavar="N", help="judge N times, for a mean and spread")
-    flags.add_models(parser)
+    models.add_models(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         budget=Budget(arguments.max_tokens, arguments.max_cost),
     )
     data = flags.data(arguments)
-    assignments = plan(data, metrics, flags.judge(arguments), flags.embeddings(arguments))
+    assignments = plan(data, metrics, models.judge(arguments), models.embeddings(arguments))
     rules = gate_flags.rules(
         arguments, {a.metric.name: a.metric.higher_is_better for a in assignments}
     )

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from rageval.cli import flags
+from rageval.cli import flags, models
 from rageval.errors import InputError, require
 
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_extract(parser)
     add = parser.add_argument_group("alerts, which go to stderr and /metrics").add_argument
     add("--alert-below", action="append", default=[], metavar="METRIC=VALUE", help="a threshold")
+    add("--alert-above", action="append", default=[], metavar="METRIC=VALUE", help="a ceiling")
     add("--baseline", metavar="RUN", help="a run to stay level with")
     add = parser.add_argument_group("limits").add_argument
     for flag, default, unit, meaning in (
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--exit-deadline", 20, "SECONDS", "for scoring what is held at SIGTERM"),
     ):
         add(flag, type=float, default=default, metavar=unit, help=f"{meaning} (default: {default})")
-    flags.add_models(parser)
+    models.add_models(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -61,10 +62,11 @@ def run(arguments: argparse.Namespace) -> None:
     }
     options |= {
         "metrics": flags.metrics(arguments),
-        "llm": flags.judge(arguments),
-        "embeddings": flags.embeddings(arguments),
+        "llm": models.judge(arguments),
+        "embeddings": models.embeddings(arguments),
         "cache": not arguments.no_cache,
         "alert_below": flags.thresholds(arguments.alert_below, "--alert-below"),
+        "alert_above": flags.thresholds(arguments.alert_above, "--alert-above", "refusal_rate=0.1"),
         "limits": Limits(
             max_pending=int(arguments.max_pending),
             max_bytes=256 << 20,

@@ -25,7 +25,7 @@ def print_summary(result: Result, by: str | None = None) -> None:
         blocks.append(result.table(by))
     if causes := result.causes():
         blocks.append(causes_table(causes, len(result.rows)))
-    if worst := worst_answers(result.rows, list(result)):
+    if worst := worst_answers(result.rows, result.summary):
         coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         mark = "\x1b[31m[[{}]]\x1b[0m" if coloured else "[[{}]]"
         answers = (f"\n  {each.title}\n        {each.marked(mark)}" for each in worst)

@@ -11,7 +11,6 @@ from rageval.runs.summary import FEW
 from rageval.runs.tables import Block, Table, as_html, as_text
 from rageval.stats import Estimate, corrected_mean, mean_interval
 
-_ALL_OR_NOTHING = ("Faithfulness", "ContextRecall", "CitationAccuracy")
 _FEWEST = 5
 
 
@@ -71,19 +70,21 @@ def calibrate(
     """How well one metric of a run agrees with your labels for a random sample of its rows.
 
     Args:
+        run: A result, or the path of a run file.
         labels: A dict of id to label; a data set with `label_column` and an id, or the question
             and answer; or None if the run's own rows have that column. A label is yes, no, or a
             number from 0 to 1, where 0.5 and up is yes.
         metric: By default the run's only metric, or else faithfulness.
-        threshold: The lowest score that counts as the judge's yes. By default 1 for the metrics
-            that one unsupported claim spoils, and 0.5 for the others.
+        threshold: The lowest score that counts as the judge's yes. By default its pass mark: 1
+            where one unsupported claim spoils it, else 0.5.
+        encoding: That of a file of labels, if it is not UTF-8.
     """
     result = as_result(run)
     metric = metric or (next(iter(result)) if len(result) == 1 else "faithfulness")
     if metric not in result:
         raise InputError(f"The run has no '{metric}'. Name one of {', '.join(result)} (--metric).")
     if threshold is None:
-        threshold = 1 if result.settings["metrics"][metric].get("class") in _ALL_OR_NOTHING else 0.5
+        threshold = result.summary[metric].traits.pass_mark
     if not 0 <= threshold <= 1:
         raise InputError(f"The threshold must lie from 0 to 1, not {threshold}.")
     given = labels_by_row(result, labels, label_column, encoding)

@@ -87,7 +87,10 @@ class Comparison:
 def compare(
     *runs: Run | Sequence[Run] | Mapping[str, Run], metrics: Iterable[str] | None = None
 ) -> Comparison:
-    """Compare each later run with the first. Runs are results or paths, or one dict of them."""
+    """Compare each later run with the first, on `metrics` or all that they share.
+
+    `runs` are results or paths, or one dict of them by name.
+    """
     results = named_runs(runs)
     if len(results) < 2:
         raise InputError("A comparison needs two runs or more. The first is the baseline.")

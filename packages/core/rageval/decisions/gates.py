@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+from rageval._util.docs import passes_on_to
 from rageval.decisions.comparison import Comparison, compare
 from rageval.decisions.pairing import entries
 from rageval.errors import InputError
 from rageval.runs.highlight import one_line
 from rageval.runs.result import Result, Run, as_result
 from rageval.runs.tables import Block, Table, as_html, as_markdown, as_text, number
+from rageval.traits import worse_by
 
 MAX_FAILED, MAX_UNSCORED = 0.05, 0.25
 _SHOWN_ROWS, _SHOWN_CLAIMS = 5, 5
@@ -112,11 +114,11 @@ class Rules:
         return outcome
 
     def _thresholds(self, result: Result) -> Iterator[Check]:
-        for limits, word, sign in ((self.fail_under, "least", 1), (self.fail_over, "most", -1)):
+        for limits, word, up in ((self.fail_under, "least", True), (self.fail_over, "most", False)):
             for name, limit in limits.items():
                 mean = result[name]
-                passed = mean is not None and (mean - limit) * sign >= -1e-12
-                evidence = "" if passed else _worst(result, name, sign)
+                passed = mean is not None and worse_by(mean, limit, up) <= 1e-12
+                evidence = "" if passed else _worst(result, name, up)
                 close = mean is not None and not passed and round(mean, 3) == limit
                 found = f"{mean:.6f}" if close else number(mean)
                 yield Check(name, f"mean at {word} {limit:g}", passed, found, evidence)
@@ -130,8 +132,9 @@ class Rules:
                 if each.pairs < max(wanted * (1 - self.max_unscored - self.max_failed), 1):
                     passed, found = False, f"only {each.pairs} of {wanted} questions have a pair"
                 elif not passed:
-                    sign = 1 if result.summary[each.metric].higher_is_better else -1
-                    evidence = _worst(result, each.metric, sign)
+                    evidence = _worst(
+                        result, each.metric, result.summary[each.metric].higher_is_better
+                    )
             yield Check(each.metric, "no significant drop", passed, found, evidence)
 
     def _coverage(self, result: Result, name: str) -> Check:
@@ -156,7 +159,13 @@ def gate(
 ) -> Gate:
     """Check a run's means against limits, and for a significant drop from a baseline run.
 
-    It also fails if more than these shares of a gated metric's rows are failed or unscored.
+    Args:
+        run: A result, or the path of a run file.
+        fail_under: The lowest mean allowed, by metric.
+        fail_over: The highest.
+        baseline: A run that no metric may be significantly worse than.
+        max_failed: The share of a gated metric's rows that may be failed.
+        max_unscored: The share that may be unscored.
     """
     before = None if baseline is None else as_result(baseline)
     if not (rules := Rules(fail_under or {}, fail_over or {}, before, max_failed, max_unscored)):
@@ -164,6 +173,7 @@ def gate(
     return rules.apply(as_result(run))
 
 
+@passes_on_to(gate)
 def assert_passes(run: Run, **rules: Any) -> None:
     """`gate` as an assertion. Its failure shows the worst samples and their unsupported claims."""
     __tracebackhide__ = True
@@ -175,9 +185,13 @@ def _questions_scored(result: Result, name: str) -> int:
     return len({each.question or each.id for each in entries(result) if name in each.values})
 
 
-def _worst(result: Result, name: str, sign: int) -> str:
-    values, perfect = (row.scores[name].value for row in result.rows), max(sign, 0)
-    flawed = sorted((v * sign, at) for at, v in enumerate(values) if v is not None and v != perfect)
+def _worst(result: Result, name: str, up: bool) -> str:
+    values, perfect = (row.scores[name].value for row in result.rows), int(up)
+    flawed = sorted(
+        (worse_by(perfect, v, up), at)
+        for at, v in enumerate(values)
+        if v is not None and v != perfect
+    )
     lines = [f"The worst samples by {name}:"] if flawed else []
     for _, at in flawed[:_SHOWN_ROWS]:
         sample, score = (row := result.rows[at]).sample, row.scores[name]

@@ -18,7 +18,7 @@ _WORDS = {
 
 
 def rows_to_label(run: Run, count: int = 100, *, seed: int = 0) -> list[dict[str, Any]]:
-    """A random sample of a run's rows with an empty `label`, and no scores that might sway it."""
+    """`count` rows of a `run`, drawn by `seed`, with an empty label and no scores to sway it."""
     result = as_result(run)
     if not (isinstance(count, int) and count >= 1):
         raise InputError(f"The sample's size must be a whole number from 1 up, not {count!r}.")

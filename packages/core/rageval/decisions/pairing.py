@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from rageval.errors import InputError
 from rageval.runs.result import Result
+from rageval.runs.settings import changes
 
 
 class Entry(NamedTuple):
@@ -75,24 +76,18 @@ def setting_differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> 
     """What, besides the system itself, can move the scores of two runs apart."""
     if alone := sorted(before["metrics"].keys() ^ after["metrics"].keys()):
         yield f"Only one run has {', '.join(alone)}."
-    changes: dict[str, list[str]] = {}
-    for name in (each for each in before["metrics"] if each in after["metrics"]):
-        first, second = before["metrics"][name], after["metrics"][name]
-        for key in {**first, **second}:
-            one, other = first.get(key), second.get(key)
-            follows_judge = key in ("prompts", "embeddings") and not (one and other)
-            if one != other and not follows_judge:
-                verb = "differ" if key.endswith("s") else "differs"
-                changes.setdefault(f"The {key} {verb} ({_contrast(one, other)})", []).append(name)
-    for change, names in changes.items():
+    found: dict[str, list[str]] = {}
+    said = set()
+    for name, (key, *inner), one, other in changes(before, after):
+        follows_judge = key.startswith(("prompts", "embeddings")) and not (inner or (one and other))
+        if not (follows_judge or (name, key) in said):
+            said.add((name, key))
+            values = " against ".join(json.dumps(each, ensure_ascii=False) for each in (one, other))
+            what = " ".join([*(each for each in inner if each != "name"), values])
+            verb = "differ" if key.endswith("s") else "differs"
+            found.setdefault(f"The {key} {verb} ({what})", []).append(name)
+    for change, names in found.items():
         yield f"{change} for {', '.join(names)}, which alone can move the scores."
-
-
-def _contrast(one: Any, other: Any) -> str:
-    if isinstance(one, dict) and isinstance(other, dict):
-        key = next(key for key in {**one, **other} if one.get(key) != other.get(key))
-        return ("" if key == "name" else f"{key} ") + _contrast(one.get(key), other.get(key))
-    return " against ".join(json.dumps(each, ensure_ascii=False) for each in (one, other))
 
 
 def _pairs(before: list[Entry], after: list[Entry], key: str) -> list[Pair]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from rageval.calls.gateway import Gateway
+from rageval.calls.ledger import Ledger
 from rageval.calls.usage import Usage
 
 _MARGIN = 1.25
@@ -13,10 +13,10 @@ _MARGIN = 1.25
 class Admission:
     """Without it, a small budget would buy the first request of many samples and no score."""
 
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._active = self._finished = 0
-        self._before = gateway.usage
+        self._before = ledger.usage
         self._freed = asyncio.Event()
 
     @asynccontextmanager
@@ -25,7 +25,7 @@ class Admission:
             self._freed.clear()
             await self._freed.wait()
         if not self._finished:
-            self._before = self._gateway.usage
+            self._before = self._ledger.usage
         self._active += 1
         try:
             yield
@@ -35,10 +35,9 @@ class Admission:
             self._freed.set()
 
     def _affords_another(self) -> bool:
-        budget, used = self._gateway.budget, self._gateway.usage
-        if not budget:
+        if not self._ledger.budget:
             return True
         if not self._finished:  # the first sample goes alone, to show what one costs
             return False
-        each: Usage = (used + self._before * -1) * (_MARGIN / self._finished)
-        return budget.allows(used + each * (self._active + 1))
+        each: Usage = (self._ledger.usage + self._before * -1) * (_MARGIN / self._finished)
+        return self._ledger.affords(each * (self._active + 1))

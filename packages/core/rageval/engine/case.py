@@ -4,25 +4,26 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
-from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy
+from rageval.errors import JudgeError
+from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, SupportQuery
 from rageval.sample import FIELDS, Field, Sample
 from rageval.score import Evidence
-from rageval.text.claims import Claim, is_refusal
+from rageval.text.claims import Claim
 from rageval.text.entities import mentions
 from rageval.text.passages import excerpt, quoter
-from rageval.text.words import length, same_text
+from rageval.text.reader import is_stock_refusal
+from rageval.text.words import same_text
 
 T = TypeVar("T")
 
 BY_RULE = "rule"
-_SHORT_REFUSAL = 30
-"""Words. A longer text may hold a claim that the rules miss, so the judge reads it."""
 
 
 class Case(Mapping[str, Any]):
     """Fields are `case.answer` or `case["answer"]`; other columns are `case["name"]`.
 
-    Each judgement is made once for the sample, whichever metrics ask for it.
+    Each judgement is made once for the sample, whichever metrics ask for it. The engine builds
+    it, from the `sample`, its `inquiry`, and the metric's `judge` and `embedder`.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class Case(Mapping[str, Any]):
         return same_text(self.answer, self.ground_truth)
 
     async def answer_claims(self) -> list[Claim]:
-        if _plainly_declines(self.answer):
+        if is_stock_refusal(self.answer):
             return []
         return await self._once(self._judge.split, self.answer)
 
@@ -64,24 +65,22 @@ class Case(Mapping[str, Any]):
         """
         chosen = self._ranks if ranks is None else [at for at in ranks if self.contexts[at].strip()]
         asked = await self.answer_claims() if claims is None else claims
-        verdicts = await self._verify(asked, [self.contexts[at] for at in chosen])
-        return self._labelled(verdicts, "answer", "contexts", chosen)
+        passages = tuple(self.contexts[at] for at in chosen)
+        return await self._support(SupportQuery(self.answer, tuple(asked), passages), chosen)
 
     async def answer_vs_ground_truth(self) -> list[Evidence]:
-        claims = tuple(await self.answer_claims())
-        verdicts = (
-            await self._once(self._judge.compare, claims, self.ground_truth) if claims else []
-        )
-        return self._labelled(verdicts, "answer", "ground_truth")
+        claims, truth = tuple(await self.answer_claims()), (self.ground_truth,)
+        return await self._support(SupportQuery(self.answer, claims, truth, against="ground_truth"))
 
     async def ground_truth_vs_contexts(self) -> list[Evidence]:
-        verdicts = await self._check_ground_truth(self._judge.recall, self._passages)
-        return self._labelled(verdicts, "ground_truth", "contexts", self._ranks)
+        query = SupportQuery(self.ground_truth, None, tuple(self._passages), "ground_truth")
+        return await self._support(query, self._ranks)
 
     async def ground_truth_vs_answer(self) -> list[Evidence]:
-        said = [] if _plainly_declines(self.answer) else [self.answer]
-        verdicts = await self._check_ground_truth(self._judge.check, said)
-        return self._labelled(verdicts, "ground_truth", "answer")
+        said = () if is_stock_refusal(self.answer) else (self.answer,)
+        return await self._support(
+            SupportQuery(self.ground_truth, None, said, "ground_truth", "answer")
+        )
 
     async def context_usefulness(
         self, aim: Literal["ground_truth", "answer"] = "ground_truth"
@@ -105,7 +104,8 @@ class Case(Mapping[str, Any]):
         ]
 
     async def relevancy(self, strictness: int) -> Relevancy:
-        if _plainly_declines(self.answer):
+        """How well the answer fits the question. An LLM writes `strictness` questions."""
+        if is_stock_refusal(self.answer):
             return Relevancy(0, [], BY_RULE, "the answer declines the question")
         return await self._once(self._judge.relevancy, self.answer, strictness, self._embedder)
 
@@ -143,7 +143,7 @@ class Case(Mapping[str, Any]):
         return verdicts
 
     async def meets(self, criterion: str, sees: Sequence[Field] = FIELDS) -> Evidence:
-        """An LLM's verdict on whether the answer meets a criterion."""
+        """An LLM's verdict on whether the answer meets `criterion`. It `sees` these fields."""
         shown: dict[str, Any] = {name: self[name] for name in sees if self.sample.has(name)}
         return await self._judge.meets(self._inquiry, criterion, shown)
 
@@ -151,38 +151,29 @@ class Case(Mapping[str, Any]):
         key = (ask, self._inquiry.prompts, *arguments)
         return await self._inquiry.once(key, lambda: ask(self._inquiry, *arguments))
 
-    async def _verify(self, claims: Sequence[Claim], passages: Sequence[str]) -> list[Evidence]:
-        if not (claims and passages):
-            reason = "there is nothing to support it"
-            return [
-                Evidence(c.text, False, span=c.span, reason=reason, judge=BY_RULE) for c in claims
-            ]
-        verdicts = await self._once(self._judge.verify, tuple(claims), tuple(passages))
-        return [verdict for verdict, _ in zip(verdicts, claims, strict=True)]
-
-    async def _check_ground_truth(
-        self, check: Callable[..., Coroutine[Any, Any, list[Evidence]]], passages: Sequence[str]
-    ) -> list[Evidence]:
-        if _plainly_declines(self.ground_truth):
+    async def _support(self, query: SupportQuery, shown: Sequence[int] = ()) -> list[Evidence]:
+        """`shown` are the ranks of the query's passages."""
+        claims = query.claims
+        if claims == () or (claims is None and is_stock_refusal(query.text)):
             return []
-        if passages:
-            return await self._once(check, self.ground_truth, tuple(passages))
-        return await self._verify(await self._once(self._judge.split, self.ground_truth), [])
-
-    def _labelled(
-        self, verdicts: list[Evidence], about: Field, against: Field, shown: Sequence[int] = ()
-    ) -> list[Evidence]:
-        ranks = dict(enumerate(shown))
+        if query.passages:
+            verdicts = await self._once(self._judge.support, query)
+            if claims and len(verdicts) != len(claims):
+                raise JudgeError(f"{len(claims)} claims got {len(verdicts)} verdicts.")
+        else:
+            reason = "there is nothing to support it"
+            split = [] if claims else await self._once(self._judge.split, query.text)
+            verdicts = [
+                Evidence(c.text, False, span=c.span, reason=reason, judge=BY_RULE)
+                for c in claims or split
+            ]
+        ranks: dict[int | None, int] = dict(enumerate(shown))
         return [
             replace(
-                each,
-                about=about,
-                against=against,
-                context_index=None if each.context_index is None else ranks.get(each.context_index),
+                e,
+                about=query.about,
+                against=query.against,
+                context_index=ranks.get(e.context_index),
             )
-            for each in verdicts
+            for e in verdicts
         ]
-
-
-def _plainly_declines(text: str) -> bool:
-    return length(text) <= _SHORT_REFUSAL and is_refusal(text)

@@ -1,45 +1,25 @@
 """Scores one sample, or a stream of them."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
 from statistics import fmean, stdev
-from typing import Any, Protocol
 
 from rageval._util.judge_flag import judging
+from rageval._util.secrets import without_keys
 from rageval._util.threads import in_thread
 from rageval.calls.cache import Cache
-from rageval.calls.failures import without_keys
-from rageval.calls.gateway import Gateway, ModelInfo
+from rageval.calls.gateway import Gateway
+from rageval.calls.ledger import Ledger
 from rageval.calls.usage import Budget
 from rageval.engine.admission import Admission
+from rageval.engine.binding import BoundMetric
 from rageval.engine.case import Case
 from rageval.engine.same_model_warning import SameModelWarning
 from rageval.errors import InputError, JudgeError, RunStoppedError
-from rageval.judges.base import Embedder, Inquiry, Judge, Task
-from rageval.judges.llm.embeddings import RemoteEmbedder
-from rageval.judges.local.embeddings import LocalEmbeddings
-from rageval.judges.local.judge import LocalJudge
-from rageval.judges.prompts import Prompts
-from rageval.judges.resolve import choose_embedder, choose_judge, llm_judges
+from rageval.judges.base import Inquiry
 from rageval.sample import Sample
 from rageval.score import Row, Score
-
-
-class Scorable(Protocol):
-    """What the engine needs of a metric."""
-
-    name: str
-    higher_is_better: bool
-    llm: Any
-    embeddings: Any
-    prompts: Prompts
-
-    @property
-    def asks(self) -> Sequence[Task]: ...
-    def settings(self) -> dict[str, Any]: ...
-    async def _measure(self, case: Case) -> Score: ...
 
 
 @dataclass(frozen=True)
@@ -57,109 +37,26 @@ class Options:
             if value is not None and not (isinstance(value, int) and value >= 1):
                 raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
 
-    def check_against(self, assignments: Sequence["BoundMetric"]) -> None:
-        self.check_prices(terms for each in assignments for terms in each.paid_models())
-
-    def gateway(self) -> Gateway:
-        return Gateway(self.max_workers, Cache.default() if self.cache else None, self.budget)
-
-    def check_prices(self, models: Iterable[ModelInfo]) -> None:
-        for terms in models:
-            if self.budget.cost is not None and terms.bill(0, 0).cost is None:
-                raise InputError(
-                    f"The price of {terms.model} is unknown, so a budget in dollars cannot be "
-                    "kept. Give the model a price= (--price), or set the budget in tokens."
-                )
-
-
-@dataclass(frozen=True)
-class BoundMetric:
-    """A metric, with the models that answer its questions."""
-
-    metric: Scorable
-    judge: Judge
-    embedder: Callable[[], Embedder]
-
-    @property
-    def needs_judge(self) -> bool:
-        return any(task != "similarity" for task in self.metric.asks)
-
-    @property
-    def needs_embedder(self) -> bool:
-        asks = self.metric.asks
-        return "similarity" in asks or (
-            "relevancy" in asks and self.judge.relevancy_needs_embeddings
-        )
-
-    @cached_property
-    def prompts(self) -> Prompts:
-        prompts = self.metric.prompts
-        language = next((each.language for each in llm_judges(self.judge)), None)
-        return prompts.adapt(language) if language and prompts.language == "english" else prompts
-
-    @property
-    def needs_local_models(self) -> bool:
-        return (self.needs_judge and any(isinstance(j, LocalJudge) for j in self.judge.parts)) or (
-            self.needs_embedder and isinstance(self.embedder(), LocalEmbeddings)
-        )
-
-    def paid_models(self) -> list[ModelInfo]:
-        terms = [each.asker.terms for each in llm_judges(self.judge) if self.needs_judge]
-        embedder = self.embedder() if self.needs_embedder else None
-        return [*terms, embedder.terms] if isinstance(embedder, RemoteEmbedder) else terms
-
-    def prepare(self) -> None:
-        for task in self.metric.asks:
-            self.judge.prepare(task)
-        if self.needs_embedder:
-            self.embedder().prepare()
-
-    def settings(self) -> dict[str, Any]:
-        found = self.metric.settings()
-        if self.needs_judge:
-            found["judge"] = self.judge.settings()
-            if llm_judges(self.judge):
-                prompts = self.prompts
-                versions = {name: prompt.version for name, prompt in prompts.all().items()}
-                found["prompts"] = {"language": prompts.language, **versions}
-        if self.needs_embedder:
-            found["embeddings"] = self.embedder().name
-        return found
-
-
-def assign(metrics: Sequence[Scorable], llm: Any, embeddings: Any) -> list[BoundMetric]:
-    """Metrics that name the same model get the same judge, and so share its judgements."""
-    chosen: dict[Hashable, Any] = {}
-
-    def shared(choose: Callable[..., Any], model: Any, *others: Any) -> Any:
-        key = (choose, model if isinstance(model, str) else id(model), *others)
-        if key not in chosen:
-            chosen[key] = choose(model, *others)
-        return chosen[key]
-
-    assignments = []
-    for metric in metrics:
-        judge = shared(choose_judge, llm if metric.llm is None else metric.llm)
-        model = embeddings if metric.embeddings is None else metric.embeddings
-        embedder = cache(partial(shared, choose_embedder, model, judge))
-        assignments.append(BoundMetric(metric, judge, embedder))
-    return assignments
+    def gateway(self, ledger: Ledger | None = None) -> Gateway:
+        cache = Cache.default() if self.cache else None
+        return Gateway(ledger or Ledger(self.budget), cache, self.max_workers)
 
 
 class Engine:
     """One run's scoring, on one event loop."""
 
-    def __init__(self, assignments: Sequence[BoundMetric], options: Options) -> None:
+    def __init__(
+        self, assignments: Sequence[BoundMetric], options: Options, ledger: Ledger | None = None
+    ) -> None:
         self.assignments, self.options = assignments, options
-        options.check_against(assignments)
-        self.gateway = options.gateway()
+        self.gateway = options.gateway(ledger)
+        self.ledger = self.gateway.ledger
+        models = [model for each in assignments for model in each.models()]
+        self.ledger.check_prices(models)
         # The gateway bounds the judges. A custom metric may call anything, so it is bounded here.
         self._custom = asyncio.Semaphore(options.max_workers)
-        self._admission = Admission(self.gateway)
-        judges = (
-            judge for each in assignments if each.needs_judge for judge in llm_judges(each.judge)
-        )
-        self._same_model = SameModelWarning(judge.asker.chat.name for judge in judges)
+        self._admission = Admission(self.ledger)
+        self._same_model = SameModelWarning(model.name for model in models if model.language)
 
     async def prepare(self) -> None:
         for assignment in self.assignments:
@@ -186,17 +83,22 @@ class Engine:
         )
 
     async def run(
-        self, samples: Iterable[tuple[int, Sample]], on_row: Callable[[int, Row], None]
+        self,
+        samples: Iterable[tuple[int, Sample]],
+        on_row: Callable[[int, Row], None],
+        must_wait: Callable[[], bool] = bool,
     ) -> None:
         """Score numbered samples, a bounded number at a time, reporting each as it finishes."""
         pending = iter(samples)
 
         async def work() -> None:
             for position, sample in pending:
+                while must_wait():
+                    await asyncio.sleep(0.02)
                 try:
                     on_row(position, await self.score(sample, position))
                 except RunStoppedError as error:
-                    self.gateway.stop(str(error))
+                    self.gateway.stop(error)
                 if self.gateway.stopped:
                     return
 
@@ -207,8 +109,7 @@ class Engine:
         finally:
             for worker in workers:
                 worker.cancel()
-        if self.gateway.stopped:
-            raise RunStoppedError(self.gateway.stopped)
+        self.gateway.raise_if_stopped()
 
     async def _one(self, assignment: BoundMetric, sample: Sample, inquiry: Inquiry) -> Score:
         metric = assignment.metric

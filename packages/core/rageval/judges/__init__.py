@@ -1,6 +1,7 @@
 """Judges and embedding models, for when a model's name is not setting enough."""
 
-from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy
+from rageval.calls.model_info import ModelInfo
+from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, SupportQuery
 from rageval.judges.cascade import Cascade
 from rageval.judges.llm.embeddings import EndpointEmbeddings
 from rageval.judges.llm.judge import LLMJudge
@@ -18,5 +19,7 @@ __all__ = [
     "LLMJudge",
     "LocalEmbeddings",
     "LocalJudge",
+    "ModelInfo",
     "Relevancy",
+    "SupportQuery",
 ]

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from rageval.errors import InputError
-from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, Task
+from rageval.judges.base import Embedder, Inquiry, Judge, JudgeLike, Relevancy, Task
 from rageval.judges.resolve import choose_judge
 from rageval.score import Evidence
 from rageval.text.claims import Claim
@@ -21,10 +21,12 @@ class Cascade(Judge):
     and a rubric goes to `then`.
     """
 
+    _bypasses_verify = True
+
     def __init__(
         self,
-        then: Any,
-        first: Any = None,
+        then: JudgeLike,
+        first: JudgeLike = None,
         *,
         uncertain: tuple[float, float] = (0.2, 0.8),
         below: float | None = None,

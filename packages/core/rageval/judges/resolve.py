@@ -4,8 +4,9 @@ import importlib
 from typing import Any
 
 from rageval.errors import InputError
-from rageval.judges.base import Embedder, Judge
+from rageval.judges.base import Embedder, EmbedderLike, Judge, JudgeLike
 from rageval.judges.llm.chat import OpenAIChat
+from rageval.judges.llm.client import Asker
 from rageval.judges.llm.embeddings import EndpointEmbeddings
 from rageval.judges.llm.judge import LLMJudge
 from rageval.judges.local.embeddings import LocalEmbeddings
@@ -17,7 +18,7 @@ LOCAL_PREFIX = "local:"
 _ADAPTERS = {"langchain_core": "rageval_langchain", "llama_index": "rageval_llamaindex"}
 
 
-def choose_judge(llm: Any) -> Judge:
+def choose_judge(llm: JudgeLike) -> Judge:
     if llm is None or llm == "local":
         return LocalJudge()
     if isinstance(llm, Judge):
@@ -28,7 +29,7 @@ def choose_judge(llm: Any) -> Judge:
     return judge
 
 
-def choose_embedder(embeddings: Any, judge: Judge | None = None) -> Embedder:
+def choose_embedder(embeddings: EmbedderLike, judge: Judge | None = None) -> Embedder:
     """A model's name is looked up on the judge's endpoint, if the judge has one."""
     if embeddings is None or embeddings == "local":
         return LocalEmbeddings()
@@ -39,14 +40,14 @@ def choose_embedder(embeddings: Any, judge: Judge | None = None) -> Embedder:
         return embedder
     if embeddings.startswith(LOCAL_PREFIX):
         return LocalEmbeddings(embeddings.removeprefix(LOCAL_PREFIX))
-    chats = (each.asker.chat for each in llm_judges(judge))
+    chats = (each.chat for each in askers(judge))
     endpoint = next((chat.endpoint for chat in chats if isinstance(chat, OpenAIChat)), None)
     return EndpointEmbeddings(embeddings, _endpoint=endpoint)
 
 
-def llm_judges(judge: Judge | None) -> list[LLMJudge]:
-    """The language models that a judge may ask."""
-    return [each for each in (judge.parts if judge else ()) if isinstance(each, LLMJudge)]
+def askers(judge: Judge | None) -> list[Asker]:
+    """For work that is no judge's question, such as writing: the chat models inside a judge."""
+    return [each.asker for each in (judge.parts if judge else ()) if isinstance(each, LLMJudge)]
 
 
 def _adapter(model: object, argument: str) -> Any:

@@ -18,6 +18,7 @@ from rageval.metrics._ranks import MRR, NDCG, HitRate, PrecisionAtK, RecallAtK
 from rageval.metrics._refusal_rate import RefusalRate
 from rageval.metrics._rubric import Rubric
 from rageval.metrics.base import Metric
+from rageval.traits import Traits
 
 faithfulness = Faithfulness()
 answer_relevancy = AnswerRelevancy()
@@ -63,6 +64,7 @@ __all__ = [
     "RecallAtK",
     "RefusalRate",
     "Rubric",
+    "Traits",
     "answer_completeness",
     "answer_correctness",
     "answer_relevancy",

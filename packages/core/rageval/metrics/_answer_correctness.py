@@ -2,22 +2,27 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
+from rageval._util.docs import passes_on_to
 from rageval.engine.case import Case
 from rageval.errors import InputError
 from rageval.judges.base import Task
 from rageval.metrics._against_ground_truth import AgainstGroundTruth, factual_f1, factual_share
+from rageval.metrics.base import Metric
 from rageval.score import Score, judged_by
+from rageval.traits import Traits
 
 
 class AnswerCorrectness(AgainstGroundTruth):
-    """Weighted mean of similarity and facts: `weights=[similarity, factual]`.
+    """Weighted mean of similarity and facts: `weights` are [similarity, factual].
 
-    The factual part is the share of the answer's claims that the ground truth supports, or with
-    `factual="f1"`, `factual_correctness`.
+    The factual part is the share of the answer's claims that the ground truth supports, or if
+    `factual` is "f1", `factual_correctness`.
     """
 
     name = "answer_correctness"
+    traits = Traits("correctness")
 
+    @passes_on_to(Metric)
     def __init__(
         self,
         *,
@@ -35,6 +40,7 @@ class AnswerCorrectness(AgainstGroundTruth):
         self.asks = tuple(task for task, weight in zip(tasks, weights, strict=True) if weight)
 
     @classmethod
+    @passes_on_to(Metric)
     def ragas(cls, **options: Any) -> Self:
         """Ragas's definition: 0.25 similarity and 0.75 F1. Ragas writes it `[0.75, 0.25]`."""
         return cls(weights=(0.25, 0.75), factual="f1", **options)

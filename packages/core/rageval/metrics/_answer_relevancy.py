@@ -1,9 +1,11 @@
 from typing import Any
 
+from rageval._util.docs import passes_on_to
 from rageval.engine.case import Case
 from rageval.errors import InputError
 from rageval.metrics.base import Metric
 from rageval.score import Score
+from rageval.traits import Traits
 
 
 class AnswerRelevancy(Metric):
@@ -14,9 +16,11 @@ class AnswerRelevancy(Metric):
     """
 
     name = "answer_relevancy"
+    traits = Traits("relevancy")
     needs = ("question", "answer")
     asks = ("relevancy",)
 
+    @passes_on_to(Metric)
     def __init__(self, *, strictness: int = 3, **options: Any) -> None:
         super().__init__(**options)
         if not (isinstance(strictness, int) and 1 <= strictness <= 20):

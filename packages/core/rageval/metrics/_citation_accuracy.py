@@ -7,12 +7,14 @@ from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score
 from rageval.text.citations import Citation, citations
 from rageval.text.claims import Claim
+from rageval.traits import Traits
 
 
 class CitationAccuracy(Metric):
     """Share of the `[n]` markers for which context n supports a claim in the cited words."""
 
     name = "citation_accuracy"
+    traits = Traits(pass_mark=1)
     needs = ("answer", "contexts")
     asks = ("support",)
 

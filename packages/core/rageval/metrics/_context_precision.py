@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from rageval.engine.case import BY_RULE, Case
 from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score, judged_by, probabilities
+from rageval.traits import Traits
 
 NO_RANKS = "the contexts survive only joined into one text, so their ranks are unknown"
 
@@ -11,6 +12,7 @@ class ContextPrecision(Metric):
     """Whether the useful contexts are ranked first: mean precision@k over the useful ranks."""
 
     name = "context_precision"
+    traits = Traits("usefulness")
     needs = ("question", "contexts")
     asks = ("usefulness",)
 

@@ -2,12 +2,14 @@ from rageval.engine.case import BY_RULE, Case
 from rageval.metrics._context_precision import NO_RANKS
 from rageval.metrics.base import Metric
 from rageval.score import Score
+from rageval.traits import Traits
 
 
 class ContextRelevance(Metric):
     """Share of the contexts that are useful, whatever their order."""
 
     name = "context_relevance"
+    traits = Traits("usefulness")
     needs = ("question", "contexts")
     asks = ("usefulness",)
 

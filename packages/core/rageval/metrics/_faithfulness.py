@@ -1,12 +1,14 @@
 from rageval.engine.case import Case
 from rageval.metrics.base import Metric
 from rageval.score import Score
+from rageval.traits import Traits
 
 
 class Faithfulness(Metric):
     """Share of the answer's claims that the contexts support."""
 
     name = "faithfulness"
+    traits = Traits("grounding", pass_mark=1)
     needs = ("answer", "contexts")
     asks = ("support",)
 

@@ -1,9 +1,12 @@
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from rageval._util.docs import passes_on_to
 from rageval.engine.case import Case
 from rageval.errors import InputError
+from rageval.judges.base import Task
 from rageval.metrics._context_precision import NO_RANKS
 from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score
@@ -12,14 +15,15 @@ from rageval.score import Evidence, Score
 class NoiseSensitivity(Metric):
     """Share of the answer's claims that a context supports and the ground truth does not.
 
-    `mode="relevant"` blames only the useful contexts, and `"irrelevant"` only the others.
+    A `mode` of "relevant" blames only the useful contexts, and "irrelevant" only the others.
     """
 
     name = "noise_sensitivity"
     needs = ("answer", "contexts", "ground_truth")
-    asks = ("support",)
+    asks: Sequence[Task] = ("support",)
     higher_is_better = False
 
+    @passes_on_to(Metric)
     def __init__(
         self, *, mode: Literal["any", "relevant", "irrelevant"] = "any", **options: Any
     ) -> None:
@@ -27,6 +31,7 @@ class NoiseSensitivity(Metric):
         if mode not in ("any", "relevant", "irrelevant"):
             raise InputError(f"mode must be 'any', 'relevant' or 'irrelevant', not {mode!r}.")
         self.mode = mode
+        self.asks = ("support",) if mode == "any" else ("support", "usefulness")
 
     async def _ascore(self, row: Case) -> Score:
         if self.mode != "any" and row.sample.contexts_joined:

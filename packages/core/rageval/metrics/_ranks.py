@@ -4,19 +4,25 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from rageval._util.docs import passes_on_to
 from rageval.datasets.cells import read_grades
 from rageval.engine.case import BY_RULE, Case
 from rageval.errors import InputError
 from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score
+from rageval.traits import Traits
 
 
 class RankMetric(Metric):
-    """Looks at the first `k` retrieved ids, or all. An id that comes again earns nothing more."""
+    """An id that comes again earns nothing more."""
 
     needs = ("context_ids", "reference_context_ids")
+    traits = Traits("ranks")
+    asks = ()
 
+    @passes_on_to(Metric)
     def __init__(self, k: int | None = None, **options: Any) -> None:
+        """It looks at the first `k` retrieved ids, or all."""
         if k is not None:
             if not (isinstance(k, int) and k >= 1):
                 raise InputError(f"k must be a whole number from 1 up, not {k!r}.")

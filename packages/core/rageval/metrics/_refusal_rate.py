@@ -9,6 +9,7 @@ class RefusalRate(Metric):
 
     name = "refusal_rate"
     needs = ("answer",)
+    asks = ()
     higher_is_better = False
 
     async def _ascore(self, row: Case) -> Score:

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rageval._util.docs import passes_on_to
 from rageval.engine.case import Case
 from rageval.errors import InputError
 from rageval.metrics.base import Metric
@@ -9,7 +10,7 @@ from rageval.score import Score
 
 
 class Rubric(Metric):
-    """1 if an LLM finds that the answer meets a criterion given in plain words, else 0.
+    """1 if an LLM finds that the answer meets a `criterion` given in plain words, else 0.
 
     `sees` names the fields that the LLM is shown, where the sample has them.
     """
@@ -18,6 +19,7 @@ class Rubric(Metric):
     needs = ("answer",)
     asks = ("rubric",)
 
+    @passes_on_to(Metric)
     def __init__(self, criterion: str, *, sees: Sequence[Field] = FIELDS, **options: Any) -> None:
         super().__init__(**options)
         if not (isinstance(criterion, str) and criterion.strip()):

@@ -1,4 +1,4 @@
-"""Turns whatever was passed as `metrics` into a checked list."""
+"""The metrics that have a name, and whatever was passed as `metrics` as a checked list."""
 
 import difflib
 import re
@@ -6,15 +6,21 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from rageval import metrics as built_in
+from rageval import metrics as m
 from rageval.errors import InputError
 from rageval.metrics.base import Metric
 from rageval.sample import FIELDS
 
 MetricLike = Metric | type[Metric] | str
 
-BY_NAME = {each.name: each for each in vars(built_in).values() if isinstance(each, Metric)}
-FIRST_FOUR = list(BY_NAME.values())[:4]
+FIRST_FOUR = [m.faithfulness, m.answer_relevancy, m.context_precision, m.context_recall]
+_OTHERS = (
+    *(m.answer_similarity, m.answer_correctness, m.answer_completeness, m.factual_correctness),
+    *(m.context_relevance, m.context_utilisation, m.context_entity_recall, m.noise_sensitivity),
+    *(m.citation_accuracy, m.refusal_rate, m.hit_rate, m.mrr, m.ndcg, m.precision_at_k),
+    *(m.recall_at_k, m.context_utilization),
+)
+BY_NAME = {each.name: each for each in (*FIRST_FOUR, *_OTHERS)}
 
 
 def choose_metrics(given: Iterable[MetricLike] | MetricLike) -> list[Metric]:

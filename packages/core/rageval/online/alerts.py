@@ -1,16 +1,20 @@
-"""Rolling means, and alerts when one has clearly fallen."""
+"""Rolling means, and alerts when one has clearly got worse."""
 
+import logging
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rageval.errors import InputError
 from rageval.runs.result import Result
 from rageval.score import Row
 from rageval.stats import Estimate, mean_interval
+from rageval.traits import worse_by
 
+_log = logging.getLogger("rageval")
 _LEAST_SCORES = 20
 _CONFIDENCE = 0.9998
 """The window is looked at after every row, so each look must be far stricter than 95%."""
@@ -18,7 +22,10 @@ _CONFIDENCE = 0.9998
 
 @dataclass(frozen=True)
 class Alert:
-    """A metric's recent mean is below `threshold` by more than chance explains."""
+    """The `recent` mean of a `metric` is past `threshold` by more than chance explains.
+
+    `against_baseline` says that the threshold is a baseline run's mean.
+    """
 
     metric: str
     recent: Estimate
@@ -27,46 +34,63 @@ class Alert:
 
     def __str__(self) -> str:
         what = "the baseline's" if self.against_baseline else "the threshold of"
+        side = "above" if self.recent.mean > self.threshold else "below"
         return (
             f"{self.metric} is {self.recent} over the last {self.recent.n} scores, "
-            f"below {what} {self.threshold:.3f}"
+            f"{side} {what} {self.threshold:.3f}"
         )
 
 
+class Limit(NamedTuple):
+    metric: str
+    threshold: float
+    is_floor: bool
+    margin: float = 0
+    """The threshold's own margin of error."""
+    of_baseline: bool = False
+
+
+def alert_limits(
+    higher_is_better: Mapping[str, bool],
+    below: Mapping[str, float],
+    above: Mapping[str, float],
+    baseline: Result | None,
+) -> list[Limit]:
+    limits = [Limit(*each, is_floor=True) for each in below.items()]
+    limits += [Limit(*each, is_floor=False) for each in above.items()]
+    if not all(each.metric in higher_is_better and 0 <= each.threshold <= 1 for each in limits):
+        names = ", ".join(higher_is_better)
+        raise InputError(f"An alert needs one of the metrics ({names}) and a value in [0, 1].")
+    for name in below.keys() - above.keys():
+        if not higher_is_better[name]:  # not refused, which would keep an app from starting
+            _log.warning("For %s lower is better. You may want alert_above (--alert-above).", name)
+    if baseline is not None:
+        if not (shared := [name for name in higher_is_better if baseline.get(name) is not None]):
+            raise InputError("The baseline run has no score for any of these metrics.")
+        for name in shared:
+            known, up = (
+                mean_interval(baseline.summary[name].values, _CONFIDENCE),
+                higher_is_better[name],
+            )
+            limits.append(
+                Limit(
+                    name,
+                    known.mean,
+                    up,
+                    known.mean - known.low if up else known.high - known.mean,
+                    True,
+                )
+            )
+    return limits
+
+
 class Watch:
-    def __init__(
-        self,
-        metrics: Iterable[str],
-        window: int,
-        below: Mapping[str, float],
-        baseline: Result | None,
-    ) -> None:
+    def __init__(self, metrics: Iterable[str], window: int, limits: Sequence[Limit]) -> None:
         if not (isinstance(window, int) and window >= _LEAST_SCORES):
             raise InputError(f"window must be a whole number from {_LEAST_SCORES} up.")
         self._recent = {name: deque[float](maxlen=window) for name in metrics}
-        self._floors: list[tuple[str, float, float, bool]] = []
-        """Metric, threshold, the threshold's own margin of error, and whether it is a baseline."""
-        for name, threshold in below.items():
-            if name not in self._recent or not 0 <= threshold <= 1:
-                names = ", ".join(self._recent)
-                raise InputError(
-                    f"An alert needs one of the metrics ({names}) and a value in [0, 1]."
-                )
-            self._floors.append((name, threshold, 0, False))
-        if baseline is not None:
-            shared = [name for name in self._recent if baseline.get(name) is not None]
-            if not shared:
-                raise InputError("The baseline run has no score for any of these metrics.")
-            for name in shared:
-                known = mean_interval(baseline.summary[name].values, _CONFIDENCE)
-                self._floors.append((name, known.mean, known.mean - known.low, True))
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._raised: set[tuple[str, bool]] = set()
-        for values in self._recent.values():
-            values.clear()
+        self._limits, self._lock = limits, threading.Lock()
+        self._raised: set[Limit] = set()
 
     def rolling(self) -> dict[str, Estimate]:
         with self._lock:
@@ -79,11 +103,13 @@ class Watch:
                 if score.value is not None:
                     self._recent[name].append(score.value)
         alerts = []
-        for name, threshold, margin, of_baseline in self._floors:
+        for key in self._limits:
+            name, threshold, is_floor, margin, of_baseline = key
             if len(values := self._recent[name]) < _LEAST_SCORES:
                 continue
-            strict, key = mean_interval(values, _CONFIDENCE), (name, of_baseline)
-            gap, noise = threshold - strict.mean, math.hypot(strict.high - strict.mean, margin)
+            strict = mean_interval(values, _CONFIDENCE)
+            doubt = (strict.high if is_floor else strict.low) - strict.mean
+            gap, noise = worse_by(strict.mean, threshold, is_floor), math.hypot(doubt, margin)
             if gap <= noise / 4:
                 self._raised.discard(key)
             elif gap > noise and key not in self._raised:

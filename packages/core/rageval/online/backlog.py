@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from enum import Enum, auto
 from typing import Literal
 
 from rageval.errors import InputError
@@ -19,22 +20,26 @@ _SPAN_OVERHEAD = 600
 
 @dataclass(frozen=True)
 class Limits:
-    """Bounds on what a scorer holds. Times are seconds."""
+    """Bounds on what a scorer holds. Times are seconds.
+
+    Args:
+        max_pending: Requests that are open, queued or being judged. Further ones are dropped.
+        max_bytes: Their text, together.
+        max_age: A request that has waited this long is dropped.
+        settle: How long a trace waits for more spans once its root has come.
+        trace_timeout: How long an incomplete trace waits after its last span.
+        score_timeout: A request whose judging takes longer has failed.
+        exit_deadline: How long the process's exit waits for the last scores.
+        keep_results: Rows in a scorer's `results`.
+    """
 
     max_pending: int = 2000
-    """Requests that are open, queued or being judged. Further ones are dropped."""
     max_bytes: int = 64 << 20
-    """Their text, together."""
     max_age: float = 3600
-    """A request that has waited this long is dropped."""
     settle: float = 1
-    """How long a trace waits for more spans once its root has come."""
     trace_timeout: float = 300
-    """How long an incomplete trace waits after its last span."""
     score_timeout: float = 600
-    """A request whose judging takes longer has failed."""
     exit_deadline: float = 10
-    """How long the process's exit waits for the last scores."""
     keep_results: int = 1000
 
     def __post_init__(self) -> None:
@@ -45,7 +50,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Counts:
-    """What became of the requests. `seen` is the sum of the others."""
+    """What became of the requests. `seen` is the sum of `scored`, `not_sampled`, `skipped` (no
+    sample), `dropped` (past `Limits`), `over_budget`, `failed` and `pending`."""
 
     seen: int = 0
     scored: int = 0
@@ -57,29 +63,44 @@ class Counts:
     pending: int = 0
 
 
+class State(Enum):
+    COLLECTING = auto()
+    SETTLING = auto()
+    """Its root has come. A span that begins takes it back to collecting."""
+    READ = auto()
+    DONE = auto()
+
+
 @dataclass(eq=False)
 class PendingTrace:
-    """The spans of one trace, then its samples until each has an outcome."""
+    """The spans of one trace, then its samples until each has an outcome. The backlog writes it."""
 
     trace_id: str
     began: float
     touched: float
     owed: int
     """Outcomes still to be counted. Late spans owe none, unless they prove to be a request."""
-    on_close: Callable[["PendingTrace"], None] | None = None
-    on_done: Callable[["PendingTrace"], None] | None = None
+    on_read: list[Callable[["PendingTrace"], None]] = field(default_factory=list)
+    on_done: list[Callable[["PendingTrace"], None]] = field(default_factory=list)
+    state: State = State.COLLECTING
     spans: dict[str, Span] = field(default_factory=dict)
+    under_way: set[str] | None = None
+    """Spans that have begun and not ended. None if only ends are seen."""
     size: int = 0
-    due: float | None = None
-    """When to read it. None until its root has come."""
-    whole: bool = False
-    """Every span that was begun is known to be here, so waiting cannot help."""
-    unfinished: bool = False
-    """Some span that was begun is known to be missing."""
-    closed: bool = False
+    due: float = 0
+    """When to read it, once it is settling."""
     hurried: bool = False
     """Someone is waiting for it."""
     outcome: Outcome | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (State.COLLECTING, State.SETTLING)
+
+    @property
+    def unfinished(self) -> bool:
+        """A tracer may leave a span open for good, so an ended root is enough to be finished."""
+        return self.state is State.COLLECTING and bool(self.under_way)
 
 
 class Backlog:
@@ -125,19 +146,34 @@ class Backlog:
                 self.drop(held)
             return held if fits else None
 
-    def add(self, held: PendingTrace, span: Span | None, size: int) -> None:
-        """Take a span, or the size of one that is under way. Past the limit, drop its trace."""
+    def span_began(self, held: PendingTrace, span_id: str) -> None:
         with self.lock:
-            if held.closed or (span and span.span_id in held.spans):
+            if held.is_open:
+                held.under_way = held.under_way or set()
+                held.under_way.add(span_id)
+                held.state, held.touched = State.COLLECTING, time.monotonic()
+
+    def span_ended(self, held: PendingTrace, span: Span, size: int, settle: float) -> None:
+        with self.lock:
+            if not held.is_open:
                 return
-            size += _SPAN_OVERHEAD if span else 0
-            held.size += size
-            self._bytes += size
-            held.touched = time.monotonic()
-            if span:
+            if held.under_way:
+                held.under_way.discard(span.span_id)
+            if span.is_local_root or held.state is State.SETTLING or held.under_way == set():
+                held.state, held.due = State.SETTLING, time.monotonic() + settle
+            if span.span_id not in held.spans:
                 held.spans[span.span_id] = span
-            if self._bytes > self.limits.max_bytes:
-                self.drop(held)
+                self.grow(held, size + _SPAN_OVERHEAD)
+
+    def grow(self, held: PendingTrace, size: int) -> None:
+        """Past the limit, the trace is dropped."""
+        with self.lock:
+            if held.is_open:
+                held.size += size
+                self._bytes += size
+                held.touched = time.monotonic()
+                if self._bytes > self.limits.max_bytes:
+                    self.drop(held)
 
     def ripe(self) -> list[PendingTrace]:
         """The open traces that are ready to be read."""
@@ -146,25 +182,35 @@ class Backlog:
             return [
                 held
                 for held in list(self._live)
-                if not held.closed
-                and (held.hurried or self.timed_out(held) or (held.due or now + 1) <= now)
+                if (held.state is State.SETTLING and held.due <= now)
+                or (held.is_open and (held.hurried or self.timed_out(held)))
             ]
+
+    def defer(self, held: PendingTrace) -> bool:
+        """Wait for more spans, unless none can come or there is no more time."""
+        with self.lock:
+            if held.under_way == set() or held.hurried or self.timed_out(held):
+                return False
+            held.due = held.touched + self.limits.trace_timeout
+            return True
 
     def timed_out(self, held: PendingTrace) -> bool:
         now, limits = time.monotonic(), self.limits
         return now - held.touched >= limits.trace_timeout or now - held.began >= limits.max_age
 
-    def close(self, held: PendingTrace) -> None:
+    def mark_read(self, held: PendingTrace) -> None:
         """Take no more spans for it, and let go of those that it has."""
         with self.lock:
-            held.closed, held.spans = True, {}
-            if on_close := held.on_close:
-                held.on_close = None
-                on_close(held)
+            if held.is_open:
+                while held.on_read:
+                    held.on_read.pop()(held)
+                held.state, held.spans = State.READ, {}
 
     def owe(self, held: PendingTrace, outcomes: int, size: int | None = None) -> None:
         """Reading a trace has shown how many requests it holds, and how much is kept of them."""
         with self.lock:
+            if held.state is State.DONE:  # it was dropped meanwhile, and counted as that
+                return
             self._counts["seen"] += outcomes - held.owed
             self._counts["pending"] += outcomes - held.owed
             held.owed = outcomes
@@ -182,11 +228,12 @@ class Backlog:
                 self._counts["pending"] -= 1
                 self._counts[outcome] += 1
             if not held.owed:
-                self.close(held)
+                self.mark_read(held)
+                held.state = State.DONE
                 del self._live[held]
                 self._bytes -= held.size
-                if held.on_done:
-                    held.on_done(held)
+                while held.on_done:
+                    held.on_done.pop()(held)
                 self.lock.notify_all()
 
     def drop(self, held: PendingTrace) -> None:
@@ -204,9 +251,7 @@ class Backlog:
         """Mark the finished requests as awaited, and return them."""
         with self.lock:
             chosen = [
-                held
-                for held in list(self._live)
-                if also_open or held.closed or held.due is not None
+                held for held in list(self._live) if also_open or held.state is not State.COLLECTING
             ]
             for held in chosen:
                 held.hurried = True

@@ -13,7 +13,6 @@ from rageval.online.redaction import Redact, redacted_sample
 from rageval.online.sampling import MinuteCap, Sampler
 from rageval.sample import Sample
 from rageval.traces.assembler import Extract, Skipped, assemble
-from rageval.traces.request import NO_RETRIEVAL
 from rageval.traces.span import Span
 
 Rule = Callable[[Sample], bool | None]
@@ -48,18 +47,17 @@ class Intake:
     def read(self, backlog: Backlog, held: PendingTrace) -> list[Job]:
         with backlog.lock:
             spans = list(held.spans.values())
-        found: list[Sample | Skipped] = [Skipped(held.trace_id, _UNFINISHED)]
+        found: list[Sample | Skipped] = [Skipped(held.trace_id, _UNFINISHED, "unfinished")]
         if not held.unfinished:
             found = assemble(spans, self.extract) if spans else []
         samples = [each for each in found if isinstance(each, Sample)]
         with backlog.lock:
-            if held.closed or len(held.spans) > len(spans):
+            if not held.is_open or len(held.spans) > len(spans):
                 return []
             in_doubt = not (found and len(samples) == len(found)) or _has_orphans(spans)
-            if in_doubt and not (held.whole or held.hurried or backlog.timed_out(held)):
-                held.due = held.touched + backlog.limits.trace_timeout
+            if in_doubt and backlog.defer(held):
                 return []
-            backlog.close(held)
+            backlog.mark_read(held)
         if not held.owed:  # late spans: the rest of their request has been counted
             found = list(samples)
         verdicts = [self._admitted(each) for each in found] or ["skipped"]
@@ -80,9 +78,10 @@ class Intake:
 
     def _admitted(self, found: Sample | Skipped) -> Sample | Outcome:
         if isinstance(found, Skipped):
-            reason = found.reason.partition(": ")[0] if self.redact else found.reason
+            quotes_text = self.redact and found.code == "unreadable"
+            reason = "it could not be read" if quotes_text else found.reason
             self.skipped.append(replace(found, reason=reason))
-            quiet = reason.startswith(NO_RETRIEVAL)
+            quiet = found.code == "no_retrieval"
             self._once(
                 logging.INFO if quiet else logging.WARNING, f"A request was skipped: {reason}"
             )

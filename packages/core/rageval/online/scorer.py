@@ -13,22 +13,25 @@ from typing import Any, Self
 
 from rageval._util.threads import after_fork, at_exit
 from rageval.batch.run import with_models_at_hand
+from rageval.calls.ledger import Ledger
 from rageval.calls.usage import Budget
-from rageval.engine.engine import Options, assign
-from rageval.judges.local.lazy_model import require_installed
+from rageval.engine.binding import assign, describe
+from rageval.engine.engine import Options
+from rageval.judges.base import EmbedderLike, JudgeLike
+from rageval.judges.local.runtimes import require_installed
 from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
-from rageval.online.alerts import Alert, Watch
-from rageval.online.backlog import Backlog, Counts, Limits, PendingTrace
+from rageval.online.alerts import Alert, Watch, alert_limits
+from rageval.online.backlog import Backlog, Counts, Limits
 from rageval.online.intake import Intake, Rule
+from rageval.online.pipeline import Pipeline
 from rageval.online.recording.capture import Capture
-from rageval.online.recording.recorder import Recorder
 from rageval.online.redaction import Redact
 from rageval.online.sampling import MinuteCap, Sampler
 from rageval.online.sinks import Outputs, SharedRunFile
 from rageval.online.telemetry import Telemetry
-from rageval.online.worker import Worker
 from rageval.runs.file import new_header
-from rageval.runs.result import Result, load_run
+from rageval.runs.result import Result, as_result
+from rageval.runs.sink import Outbox, Sink, Sinks, checked_sinks
 from rageval.score import Row
 from rageval.stats import Estimate
 from rageval.traces.assembler import Extract, Skipped
@@ -41,31 +44,40 @@ class Scorer:
 
     Args:
         metrics: By default the first four. An empty list only captures.
-        llm: The judge, as in `evaluate`. `embeddings`, `max_workers` and `cache` are likewise.
-        sample_rate: The share of traces to score, chosen by a hash of `salt` and the trace id.
-        on_result: Called with each row, on the background thread.
+        llm: The judge, as in `evaluate`.
+        embeddings: Likewise.
+        sample_rate: The share of traces to score, chosen by a hash of the trace id.
+        on_result: Called with each row, on a background thread.
+        salt: Another salt draws another sample.
         rule: Given a sample, returns True to score it always, False never, None by the rate.
         max_per_minute: The most requests to score in any minute.
-        daily_tokens: The most that the judge may use in a UTC day; `daily_cost` is in US dollars.
+        daily_tokens: The most that the judge may use in a UTC day.
+        daily_cost: Likewise, in US dollars.
         extract: Overrides how a sample is read from a request's spans.
         redact: Rewrites each text before any judge, file, span or callback gets it.
         out: A run file to append to. Several processes can share one.
+        sinks: Each gets every row, and is flushed and closed with the scorer.
         window: How many of the latest scores make a rolling mean.
-        alert_below: A threshold for each metric to watch; `baseline` is a run to stay level with.
-        on_alert: Called when a rolling mean has clearly fallen below either.
+        alert_below: The lowest rolling mean that is no alert, by metric.
+        alert_above: The highest, as where lower is better.
+        baseline: A run to stay level with.
+        on_alert: Called when a rolling mean is clearly past any of those.
         tracer_provider: Gets the spans that are recorded, with their text.
-        meter_provider: Gets scores and counts; `logger_provider`, events. By default the global.
+        meter_provider: Gets scores and counts. By default the global one.
+        logger_provider: Gets an event for each score. Likewise.
         include_text: Put unsupported claims and reasons into the events.
+        max_workers: The most requests to the judge in flight.
+        cache: False neither reads nor writes the cache of paid replies.
         limits: Bounds on memory and waiting.
     """
 
-    _scores_at_exit = True
+    _scores_at_exit = _queues_callbacks = True
 
     def __init__(
         self,
         metrics: Iterable[MetricLike] | None = None,
-        llm: Any = None,
-        embeddings: Any = None,
+        llm: JudgeLike = None,
+        embeddings: EmbedderLike = None,
         *,
         sample_rate: float = 1.0,
         on_result: Callable[[Row], object] | None = None,
@@ -77,8 +89,10 @@ class Scorer:
         extract: Extract | None = None,
         redact: Redact | None = None,
         out: str | os.PathLike[str] | None = None,
+        sinks: Iterable[Sink] = (),
         window: int = 200,
         alert_below: Mapping[str, float] | None = None,
+        alert_above: Mapping[str, float] | None = None,
         baseline: Result | str | os.PathLike[str] | None = None,
         on_alert: Callable[[Alert], object] | None = None,
         tracer_provider: Any = None,
@@ -90,51 +104,63 @@ class Scorer:
         limits: Limits | None = None,
     ) -> None:
         if metrics is None:
-            self._assignments = with_models_at_hand(assign(FIRST_FOUR, llm, embeddings))
+            bound = with_models_at_hand(assign(FIRST_FOUR, llm, embeddings))
         else:
-            self._assignments = assign(choose_metrics(metrics), llm, embeddings)
-        if any(each.needs_local_models for each in self._assignments):
+            bound = assign(choose_metrics(metrics), llm, embeddings)
+        if any(each.needs_local_models for each in bound):
             require_installed()
-        self._options = Options(max_workers, cache=cache, budget=Budget(daily_tokens, daily_cost))
-        self._options.check_against(self._assignments)
-        self._limits = limits or Limits()
-        self._intake = Intake(
-            Sampler(sample_rate, salt), MinuteCap(max_per_minute), rule, extract, redact
+        options = Options(max_workers, cache=cache, budget=Budget(daily_tokens, daily_cost))
+        Ledger(options.budget).check_prices(model for each in bound for model in each.models())
+        bounds, sinks = limits or Limits(), checked_sinks(sinks)
+        directions = {each.metric.name: each.metric.higher_is_better for each in bound}
+        before = None if baseline is None else as_result(baseline)
+        alerts = alert_limits(directions, alert_below or {}, alert_above or {}, before)
+        header, queued = new_header(describe(bound), kind="online"), self._queues_callbacks
+
+        def new_pipeline(run_file: SharedRunFile | None) -> Pipeline:
+            intake = Intake(
+                Sampler(sample_rate, salt), MinuteCap(max_per_minute), rule, extract, redact
+            )
+            outputs = Outputs(
+                deque(maxlen=bounds.keep_results),
+                Watch(directions, window, alerts),
+                Telemetry(meter_provider, logger_provider, include_text),
+                run_file,
+                Sinks(sinks, most := max(bounds.max_pending, 4 * max_workers)),
+                Outbox("on_result or on_alert", most) if queued else None,
+                on_result,
+                on_alert,
+            )
+            return Pipeline(Backlog(bounds), intake, outputs, bound, options)
+
+        self._assignments, self._new_pipeline, self._tracer_provider = (
+            bound,
+            new_pipeline,
+            tracer_provider,
         )
-        settings = {each.metric.name: each.settings() for each in self._assignments}
-        if isinstance(baseline, str | os.PathLike):
-            baseline = load_run(baseline)
-        self._outputs = Outputs(
-            deque(maxlen=self._limits.keep_results),
-            Watch(settings, window, alert_below or {}, baseline),
-            Telemetry(meter_provider, logger_provider, include_text),
-            None if out is None else SharedRunFile(Path(out), new_header(settings, kind="online")),
-            on_result,
-            on_alert,
-        )
-        self._tracer_provider, self._closed = tracer_provider, False
-        self._start_afresh()
+        self._renew(None)  # first, so that a bad setting leaves no file behind
+        self._pipeline.outputs.run_file = None if out is None else SharedRunFile(Path(out), header)
         _scorers.add(self)
         _prepare_for_exit()
 
     @property
     def results(self) -> list[Row]:
         """The most recent rows, in the order of their requests."""
-        return sorted(self._outputs.results.copy(), key=lambda row: row.time or 0)
+        return sorted(self._pipeline.outputs.results.copy(), key=lambda row: row.time or 0)
 
     @property
     def skipped(self) -> list[Skipped]:
         """The most recent requests that gave no sample, each with its reason."""
-        return list(self._intake.skipped.copy())
+        return list(self._pipeline.intake.skipped.copy())
 
     @property
     def counts(self) -> Counts:
-        return self._backlog.counts
+        return self._pipeline.backlog.counts
 
     @property
     def rolling(self) -> dict[str, Estimate]:
         """Each metric's mean over the latest scores, with its 95% interval."""
-        return self._outputs.watch.rolling()
+        return self._pipeline.outputs.watch.rolling()
 
     @property
     def tracer_provider(self) -> Any:
@@ -143,29 +169,27 @@ class Scorer:
             from opentelemetry.sdk.trace import TracerProvider
 
             self._tracer_provider = TracerProvider()
-            self._recorder.send_to(self._tracer_provider)
+            self._pipeline.recorder.send_to(self._tracer_provider)
         return self._tracer_provider
 
     def capture(
         self, question: str, *, ground_truth: str | None = None, history: Any = (), **metadata: Any
     ) -> Capture:
-        """A `with` block around one request of an app on no framework."""
+        """A `with` block around one request of an app on no framework.
+
+        `question`, `ground_truth`, `history` and any `metadata` become those of its sample.
+        """
         return Capture(
-            self._recorder, question, history, {**metadata, "ground_truth": ground_truth}
+            self._pipeline.recorder, question, history, {**metadata, "ground_truth": ground_truth}
         )
 
     def flush(self, timeout: float | None = None) -> bool:
-        """Wait until the requests that have ended are scored. False if time ran out first."""
-        return self._wait_for(self._backlog.hurry(also_open=False), timeout)
+        """Wait until the requests that have ended are scored. False after `timeout` seconds."""
+        return self._pipeline.flush(timeout)
 
     def close(self, timeout: float | None = None) -> None:
         """Take no more requests, and score those held. After `timeout`, the rest are dropped."""
-        self._closed = True
-        awaited = self._backlog.hurry(also_open=True)
-        self._wait_for(awaited, timeout)
-        for held in awaited:
-            self._backlog.drop(held)
-        self._outputs.publish(self._backlog)
+        self._pipeline.flush(timeout, closing=True)
 
     def __enter__(self) -> Self:
         return self
@@ -176,41 +200,10 @@ class Scorer:
     def __deepcopy__(self, memo: object) -> Self:
         return self  # frameworks copy their configs, and a copy's scores would be lost
 
-    def _start_afresh(self) -> None:
-        """Also in a forked child, whose parent goes on with what it held."""
-        self._backlog, self._grace = Backlog(self._limits), self._limits.exit_deadline
-        self._outputs.results.clear()
-        self._outputs.watch.reset()
-        self._outputs.telemetry.reset()
-        self._intake.skipped.clear()
-        self._worker = Worker(
-            self._backlog, self._intake, self._outputs, self._assignments, self._options
-        )
-        self._recorder = Recorder(self._backlog, self._begin, self._intake.redact)
+    def _renew(self, run_file: SharedRunFile | None) -> None:
+        self._pipeline: Pipeline = self._new_pipeline(run_file)
         if self._tracer_provider is not None:
-            self._recorder.send_to(self._tracer_provider)
-
-    def _begin(self, trace_id: str, late: bool = False) -> PendingTrace | None:
-        """Count a new request, and return the place for its spans if it is to be scored."""
-        if self._closed:
-            return None
-        held = None
-        if self._intake.wants(trace_id):
-            held = self._backlog.open(trace_id, late=late)
-        elif not late:
-            self._backlog.count("not_sampled")
-        if self._worker.thread is None:
-            self._worker.ensure_running()
-        return held
-
-    def _wait_for(self, awaited: list[PendingTrace], timeout: float | None) -> bool:
-        if threading.current_thread() is self._worker.thread:  # called from on_result
-            return False
-        if awaited:
-            self._worker.wake()
-        done = self._backlog.wait_for(awaited, timeout)
-        self._outputs.publish(self._backlog)
-        return done
+            self._pipeline.recorder.send_to(self._tracer_provider)
 
 
 @cache
@@ -225,7 +218,9 @@ def _prepare_for_exit() -> None:
 
 def _start_all_afresh() -> None:
     for scorer in list(_scorers):
-        scorer._start_afresh()
+        inherited = scorer._pipeline  # the parent goes on with what it holds
+        scorer._renew(inherited.outputs.run_file)
+        scorer._pipeline.closed = inherited.closed
 
 
 def _finish(wait: Callable[[Scorer, float], object]) -> None:
@@ -233,6 +228,6 @@ def _finish(wait: Callable[[Scorer, float], object]) -> None:
     scorers = [scorer for scorer in list(_scorers) if scorer._scores_at_exit]
     for scorer in scorers:
         start = time.monotonic()
-        wait(scorer, max(scorer._grace, 0))
+        wait(scorer, max(scorer._pipeline.grace, 0))
         for each in scorers:
-            each._grace -= time.monotonic() - start
+            each._pipeline.grace -= time.monotonic() - start

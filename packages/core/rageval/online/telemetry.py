@@ -37,9 +37,6 @@ class Telemetry:
             "rageval.pending", "{request}", "Requests that have no outcome yet."
         )
         self._include_text = include_text
-        self.reset()
-
-    def reset(self) -> None:
         self._published, self._lock = Counts(), threading.Lock()
 
     def record(self, row: Row) -> None:

@@ -1,6 +1,5 @@
 """Sorts finished spans, in whatever order they come, into their traces."""
 
-import time
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
@@ -33,14 +32,11 @@ class TraceBuffer:
             self._remember(trace_id, ignore=held is None)
             if held:
                 self._open[trace_id] = held
-                held.on_close = self._closed
+                held.on_read.append(self._closed)
             return held
 
     def add(self, held: PendingTrace, span: Span) -> None:
-        with self._backlog.lock:
-            self._backlog.add(held, span, size_of(span))
-            if span.is_local_root or held.due is not None:
-                held.due = time.monotonic() + self._backlog.limits.settle
+        self._backlog.span_ended(held, span, size_of(span), self._backlog.limits.settle)
 
     def _closed(self, held: PendingTrace) -> None:
         del self._open[held.trace_id]

@@ -8,13 +8,12 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from rageval._util.judge_flag import judging
-from rageval.calls.failures import without_keys
-from rageval.calls.gateway import BUDGET_USED_UP
-from rageval.calls.usage import Usage
-from rageval.engine.engine import BoundMetric, Engine, Options
+from rageval._util.secrets import without_keys
+from rageval.calls.ledger import Ledger
+from rageval.engine.binding import BoundMetric
+from rageval.engine.engine import Engine, Options
 from rageval.errors import RunStoppedError
 from rageval.online.backlog import Backlog
 from rageval.online.intake import Intake, Job
@@ -44,7 +43,7 @@ class Worker:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._queue: deque[Job] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._day, self._spent = datetime.now(UTC).date(), Usage()
+        self._ledger = Ledger(options.budget, daily=True)
         self._outage: str | None = None
         self._pause = self._paused_until = 0.0
         self._started = 0
@@ -70,8 +69,7 @@ class Worker:
     async def _main(self) -> None:
         self._woken = asyncio.Event()
         self._loop = asyncio.get_running_loop()
-        self._engine = Engine(self._assignments, self._options)
-        self._engine.gateway.usage = self._spent
+        self._engine = Engine(self._assignments, self._options, self._ledger)
         self._ready: asyncio.Task[None] | None = None
         seen, active = 0, time.monotonic()
         while True:
@@ -102,14 +100,12 @@ class Worker:
         oldest = time.monotonic() - self._backlog.limits.max_age
         while self._queue and (self._queue[0].held.began < oldest or not self._queue[0].held.owed):
             self._backlog.drop(self._queue.popleft().held)
-        gateway = self._engine.gateway
-        if (today := datetime.now(UTC).date()) != self._day and not self._tasks:
-            self._day, self._spent = today, Usage()
-            self._engine = Engine(self._assignments, self._options)
-        elif self._outage and not self._tasks and time.monotonic() >= self._paused_until:
+        if self._outage and not self._tasks and time.monotonic() >= self._paused_until:
             self._outage = None
-            gateway.resume()
-        while self._queue and len(self._tasks) < self._width() and today == self._day:
+            self._engine.gateway.resume()
+        if any(outbox.lags for outbox in self._outputs.outboxes):
+            return
+        while self._queue and len(self._tasks) < self._width():
             if self._outage and not self._gives_up(self._queue[0]):
                 break
             task = asyncio.create_task(self._judge(self._queue.popleft()))
@@ -127,15 +123,13 @@ class Worker:
         self._woken.set()
 
     async def _judge(self, job: Job) -> None:
-        if self._engine.gateway.stopped == BUDGET_USED_UP:
-            self._backlog.resolve(job.held, "over_budget")
-            return
         try:
             row = self._failed(job, self._outage) if self._outage else await self._scored(job)
         except TimeoutError:
             row = self._failed(job, "the judge took longer than Limits.score_timeout")
         except Exception as error:
-            if isinstance(error, RunStoppedError) and str(error) == BUDGET_USED_UP:
+            if isinstance(error, RunStoppedError) and error.cause == "budget":
+                self._outputs.store(None, self._ledger.take_unreported())
                 self._backlog.resolve(job.held, "over_budget")
                 return
             self._note_outage(reason := without_keys(str(error)))
@@ -144,8 +138,7 @@ class Worker:
                 return
             row = self._failed(job, reason)
         if job.held.owed:  # else it was given up for lost meanwhile
-            before, self._spent = self._spent, self._engine.gateway.usage
-            await self._outputs.deliver(replace(row, time=job.time), self._spent + before * -1)
+            self._outputs.deliver(replace(row, time=job.time), self._ledger.take_unreported())
             self._backlog.resolve(job.held, "failed" if row.failed else "scored")
 
     async def _scored(self, job: Job) -> Row:

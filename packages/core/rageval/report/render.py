@@ -23,7 +23,7 @@ _MOST_GROUPS, _MOST_COLUMNS = 12, 4
 def write_report(
     *runs: Run | Sequence[Run] | Mapping[str, Run], out: str | os.PathLike[str] = "report.html"
 ) -> Path:
-    """Write the report of a run, or of several with each compared to the first."""
+    """Write to `out` the report of `runs`: results or paths, each compared to the first."""
     import jinja2
 
     if not (results := named_runs(runs)):

@@ -9,7 +9,7 @@ from rageval.errors import InputError
 from rageval.runs.diagnosis import CAUSES
 from rageval.runs.highlight import pieces
 from rageval.runs.result import Result
-from rageval.runs.worst import MARKED_BY
+from rageval.runs.worst import marking_metric
 from rageval.score import Evidence, Row, Score
 
 
@@ -35,7 +35,8 @@ def page_data(results: Mapping[str, Result]) -> dict[str, Any]:
 
 def _row(at: int, row: Row, result: Result, stored: Callable[[str], int]) -> dict[str, Any]:
     sample = row.sample
-    marking = next((row.scores[name].evidence for name in MARKED_BY if name in row.scores), ())
+    marked = row.scores.get(marking_metric(result.summary) or "")
+    marking = () if marked is None else marked.evidence
     details = {
         **sample.metadata,
         "time": row.time and row.time.isoformat(timespec="seconds"),

@@ -1,12 +1,14 @@
 """Why a sample is bad, read from the judgements that its scores already hold."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
+from rageval.runs.summary import Summary
 from rageval.runs.tables import Table
 from rageval.score import Evidence, Row, Score
 from rageval.text.claims import is_refusal, opening_refusal
+from rageval.traits import Role, worse_by
 
 
 class Cause(NamedTuple):
@@ -33,30 +35,34 @@ CAUSES = {
     ),
 }
 _LOW = 0.5
-_CORRECTNESS = ("FactualCorrectness", "AnswerCorrectness", "AnswerCompleteness")
-_RANKS = (
-    "ContextPrecision",
-    "ContextRelevance",
-    "MRR",
-    "NDCG",
-    "HitRate",
-    "RecallAtK",
-    "PrecisionAtK",
-)
+_CORRECTNESS: tuple[Role, ...] = ("facts", "correctness", "completeness")
 
 
-def diagnose(row: Row, metrics: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    """The keys of CAUSES that apply, in the pipeline's order. `metrics` are the run's settings."""
-    scores = {
-        metrics[name].get("class"): score
-        for name, score in row.scores.items()
-        if score.value is not None
-    }
+def diagnose(row: Row, metrics: Mapping[str, Summary]) -> list[str]:
+    """The keys of CAUSES that apply, in the pipeline's order."""
+
+    def scores(*roles: Role) -> list[tuple[Score, bool]]:
+        return [
+            (score, metrics[name].higher_is_better)
+            for role in roles
+            for name, score in row.scores.items()
+            if metrics[name].traits.role == role and score.value is not None
+        ]
+
+    def verdicts(about: str, *roles: Role) -> list[Evidence]:
+        every = (each for score, _ in scores(*roles) for each in score.evidence)
+        return [each for each in every if each.about == about and each.verdict is not None]
+
+    def low(*roles: Role) -> bool:
+        return any(worse_by(float(score), _LOW, up) > 0 for score, up in scores(*roles))
+
     unanswerable = is_refusal(row.sample.ground_truth or "")
     declined = bool(opening_refusal(row.sample.answer or ""))
-    uses = next(([e.verdict for e in scores[k].evidence] for k in _RANKS if k in scores), None)
-    retrieved = _evidence(scores, ["ContextRecall"], "ground_truth")
-    answered = _evidence(scores, _CORRECTNESS, "ground_truth")
+    uses = next(([e.verdict for e in s.evidence] for s, _ in scores("usefulness", "ranks")), None)
+    retrieved, answered = (
+        verdicts("ground_truth", "recall"),
+        verdicts("ground_truth", *_CORRECTNESS),
+    )
     lacking = {each.span for each in retrieved if not each.verdict}
     at_hand = {each.span for each in retrieved} - lacking
     missed = bool(lacking) if retrieved else uses is not None and not any(uses)
@@ -65,17 +71,11 @@ def diagnose(row: Row, metrics: Mapping[str, Mapping[str, Any]]) -> list[str]:
         "ranked_low": bool(uses and any(uses) and not uses[0]) and not unanswerable,
         "ignored": any(not each.verdict and each.span in at_hand for each in answered)
         or (declined and not (missed or unanswerable) and bool(retrieved or uses)),
-        "made_up": any(not e.verdict for e in _evidence(scores, ["Faithfulness"], "answer")),
-        "off_question": not declined and scores.get("AnswerRelevancy", 1) < _LOW,
+        "made_up": any(not each.verdict for each in verdicts("answer", "grounding")),
+        "off_question": not declined and low("relevancy"),
     }
     causes = [cause for cause, applies in found.items() if applies]
-    wrong = any(scores.get(kind, 1) < _LOW for kind in _CORRECTNESS)
-    return causes or (["unexplained"] if wrong else [])
-
-
-def _evidence(scores: Mapping[Any, Score], kinds: Iterable[str], about: str) -> list[Evidence]:
-    every = (each for kind in kinds if kind in scores for each in scores[kind].evidence)
-    return [each for each in every if each.about == about and each.verdict is not None]
+    return causes or (["unexplained"] if low(*_CORRECTNESS) else [])
 
 
 def causes_table(counts: Counter[str], samples: int) -> Table:

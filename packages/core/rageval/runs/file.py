@@ -1,6 +1,7 @@
 """The run file: a header line, then one line for each sample as it finishes.
 
-docs/run-files.md describes the format. Any change to it needs a new VERSION and a fixture.
+docs/run-files.md describes the format. A change that an earlier release would misread needs a new
+VERSION and a fixture.
 """
 
 import contextlib
@@ -27,10 +28,9 @@ _log = logging.getLogger("rageval")
 _ABSENT = -1
 
 
-def new_header(metrics: Mapping[str, Any], **details: Any) -> dict[str, Any]:
+def new_header(description: Mapping[str, Any], **details: Any) -> dict[str, Any]:
     created = datetime.now(UTC).isoformat(timespec="seconds")
-    header = {"format": FORMAT, "version": VERSION, "created": created, "metrics": metrics}
-    return dict(json.loads(to_json(header | details)))
+    return {"format": FORMAT, "version": VERSION, "created": created, **description, **details}
 
 
 def read_header(path: Path) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from rageval.runs.tables import Block, Table, as_html, in_notebook
 from rageval.runs.worst import worst_answers
 from rageval.sample import FIELDS
 from rageval.score import Row
+from rageval.traits import traits_in
 
 _NO_VALUE = "(none)"
 
@@ -31,7 +32,7 @@ class Result(dict[str, float | None]):
     ) -> None:
         self.rows, self.settings, self.usage = rows, settings, usage or Usage()
         self.summary = {
-            name: Summary(own.get("higher_is_better", True))
+            name: Summary(own.get("higher_is_better", True), traits=traits_in(settings, name))
             for name, own in settings["metrics"].items()
         }
         for row in rows:
@@ -70,7 +71,7 @@ class Result(dict[str, float | None]):
         return frame.astype({column: float for column in numeric if column in frame})
 
     def by(self, column: str) -> dict[str, "Result"]:
-        """A result for each value of a metadata column."""
+        """A result for each value of a metadata `column`."""
         groups: dict[str, list[Row]] = {}
         for row in self.rows:
             groups.setdefault(str(row.sample.metadata.get(column, _NO_VALUE)), []).append(row)
@@ -82,14 +83,15 @@ class Result(dict[str, float | None]):
         return {value: Result(groups[value], settings) for value in sorted(groups)}
 
     def diagnose(self, row: Row) -> list[str]:
-        """What went wrong with one of the rows; nothing, if it is sound."""
-        return diagnose(row, self.settings["metrics"])
+        """What went wrong with a `row` of this result; nothing, if it is sound."""
+        return diagnose(row, self.summary)
 
     def causes(self) -> Counter[str]:
         """How many rows have each diagnosis. A row can have several."""
         return Counter(cause for row in self.rows for cause in self.diagnose(row))
 
     def table(self, by: str | None = None) -> Table:
+        """The means, or those for each value of the column `by`."""
         if by is None:
             return Table(["metric", *COLUMNS], [[n, *s.cells()] for n, s in self.summary.items()])
         groups = self.by(by).items()
@@ -113,7 +115,7 @@ class Result(dict[str, float | None]):
         blocks: list[Block] = [self.table(), *self.cautions()]
         if causes := self.causes():
             blocks.append(causes_table(causes, len(self.rows)))
-        worst = worst_answers(self.rows, list(self))
+        worst = worst_answers(self.rows, self.summary)
         return as_html(blocks) + in_notebook("".join(each.__html__() for each in worst))
 
 
@@ -150,6 +152,6 @@ def named_runs(runs: Sequence[Any]) -> dict[str, Result]:
 
 
 def load_run(path: str | os.PathLike[str]) -> Result:
-    """The result that a run file holds."""
+    """The result that the run file at `path` holds."""
     stored = StoredRun(path)
     return Result(stored, {**stored.header, "samples": stored.expected}, stored.usage)

@@ -8,6 +8,7 @@ from typing import Any
 from rageval._util.jsonable import to_json
 from rageval.errors import InputError
 from rageval.runs.file import StoredRun
+from rageval.runs.settings import changes
 from rageval.sample import Sample
 
 REMEDY = "Name another file, or replace this one with overwrite=True (--overwrite)."
@@ -26,14 +27,16 @@ def resumable(path: Path, header: Mapping[str, Any], samples: Iterable[Sample]) 
     return stored
 
 
-def settings_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+def settings_difference(
+    stored: Mapping[str, Any], wanted: Mapping[str, Any], *, shipped: bool = True
+) -> str | None:
+    """Without `shipped`, what an upgrade changed is passed over."""
     if stored["metrics"].keys() != wanted["metrics"].keys():
         return f"its metrics are {', '.join(stored['metrics'])}"
-    for metric, before in stored["metrics"].items():
-        now = wanted["metrics"][metric]
-        for key in {**before, **now}:
-            if before.get(key) != now.get(key):
-                return f"for {metric}, its {key} is {to_json(before.get(key))}"
+    for each in changes(stored, wanted):
+        if shipped or not each.shipped:
+            cause = ", from another version of rageval" if each.shipped else ""
+            return f"for {each.metric}, its {' '.join(each.path)} is {to_json(each.before)}{cause}"
     for key in ("kind", "repeats"):
         if stored.get(key) != wanted.get(key):
             return f"it has {key} = {stored.get(key)}"

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from rageval.score import Score
 from rageval.stats import Estimate, mean_interval
+from rageval.traits import Traits
 
 FEW = 50
 """With fewer scores than this, an interval is too wide to conclude much."""
@@ -23,6 +24,7 @@ class Summary:
     unscored: int = 0
     failed: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
+    traits: Traits = field(default_factory=Traits)
 
     @property
     def scored(self) -> int:
@@ -43,7 +45,8 @@ class Summary:
             return
         self.unscored += score.status == "unscored"
         self.failed += score.status == "failed"
-        reason = f"{score.status}: {(score.reason or '').partition(' It said: ')[0][:200]}"
+        kind = (score.reason or "").partition("\n")[0]  # further lines are the one failure's detail
+        reason = f"{score.status}: {kind[:200]}"
         self.reasons[reason if reason in self.reasons or len(self.reasons) < 100 else "other"] += 1
 
     def cells(self) -> list[object]:

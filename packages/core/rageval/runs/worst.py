@@ -2,13 +2,14 @@
 
 import heapq
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rageval.runs.highlight import one_line, pieces
+from rageval.runs.summary import Summary
 from rageval.score import Row
+from rageval.traits import worse_by
 
-MARKED_BY = ("faithfulness", "factual_correctness", "answer_correctness")
 _MOST_PIECES = 24
 
 
@@ -43,13 +44,22 @@ class Flawed(NamedTuple):
             yield line if len(line) <= 240 else f"{line[:120]} … {line[-80:]}", unsupported
 
 
-def worst_answers(rows: Sequence[Row], metrics: Sequence[str], count: int = 3) -> list[Flawed]:
-    """By the first of these metrics that judges an answer's claims."""
-    if (name := next((each for each in MARKED_BY if each in metrics), None)) is None:
+def marking_metric(metrics: Mapping[str, Summary]) -> str | None:
+    """The metric whose verdicts on an answer's claims are shown."""
+    roles = ("grounding", "facts", "correctness")
+    return next((n for role in roles for n, s in metrics.items() if s.traits.role == role), None)
+
+
+def worst_answers(
+    rows: Sequence[Row], metrics: Mapping[str, Summary], count: int = 3
+) -> list[Flawed]:
+    if (name := marking_metric(metrics)) is None:
         return []
     flawed = (
         Flawed(float(row.scores[name]), position, row, name)
         for position, row in enumerate(rows)
         if any(e.about == "answer" and e.verdict is False for e in row.scores[name].evidence)
     )
-    return heapq.nsmallest(count, flawed)
+    return heapq.nsmallest(
+        count, flawed, lambda each: worse_by(0, each.value, metrics[name].higher_is_better)
+    )

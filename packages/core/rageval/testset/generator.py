@@ -10,10 +10,9 @@ from rageval.batch.evaluate import blocking
 from rageval.calls.usage import Budget
 from rageval.engine.engine import Options
 from rageval.errors import InputError, RunStoppedError
-from rageval.judges.base import Embedder, Inquiry
-from rageval.judges.llm.embeddings import RemoteEmbedder
-from rageval.judges.local.lazy_model import is_installed
-from rageval.judges.resolve import choose_embedder, choose_judge, llm_judges
+from rageval.judges.base import Embedder, EmbedderLike, Inquiry, JudgeLike
+from rageval.judges.local.runtimes import is_installed
+from rageval.judges.resolve import askers, choose_embedder, choose_judge
 from rageval.testset.chunks import chunked
 from rageval.testset.critic import Critic
 from rageval.testset.documents import read_documents
@@ -30,17 +29,20 @@ _log = logging.getLogger("rageval")
 class TestsetGenerator:
     """Writes a test set from documents. Each model is any that `evaluate` takes.
 
-    The critic is the generator unless one is named. `embeddings` help to link chunks: by default
-    the local model, if it is installed.
+    `generator_llm` writes, and checks too unless there is a `critic_llm`. `embeddings` help to link
+    chunks: by default the local model, if it is installed.
     """
 
     __test__ = False  # pytest would collect it by its name
 
     def __init__(
-        self, generator_llm: Any = None, critic_llm: Any = None, embeddings: Any = None
+        self,
+        generator_llm: JudgeLike = None,
+        critic_llm: JudgeLike = None,
+        embeddings: EmbedderLike = None,
     ) -> None:
         self._generator = choose_judge(generator_llm)
-        if not llm_judges(self._generator):
+        if not askers(self._generator):
             raise InputError(
                 "Writing questions needs an LLM; the local judge can only check them. Name one "
                 "with generator_llm= (--llm), on any OpenAI-compatible endpoint."
@@ -51,11 +53,11 @@ class TestsetGenerator:
     @classmethod
     def with_openai(
         cls,
-        generator_llm: Any = "gpt-4o-mini",
-        critic_llm: Any = None,
-        embeddings: Any = "text-embedding-3-small",
+        generator_llm: JudgeLike = "gpt-4o-mini",
+        critic_llm: JudgeLike = None,
+        embeddings: EmbedderLike = "text-embedding-3-small",
     ) -> Self:
-        """With OpenAI's models, or those of OPENAI_BASE_URL, for whatever is not named."""
+        """With OpenAI's models as the default `generator_llm`, `critic_llm` and `embeddings`."""
         return cls(generator_llm, critic_llm, embeddings)
 
     async def agenerate(
@@ -84,23 +86,22 @@ class TestsetGenerator:
             seed: Decides which chunks and sentences are asked about.
             chunk_size: In characters, halved for Chinese. None takes documents as ready chunks.
 
-        The other arguments, and the errors, are those of `evaluate`.
+        `encoding`, `max_workers`, `cache`, `max_tokens`, `max_cost`, `show_progress` and the errors
+        are those of `evaluate`.
         """
         wanted = apportion(test_size, distributions)
         options = Options(max_workers, cache=cache, budget=Budget(max_tokens, max_cost))
         chunks = await in_thread(chunked, read_documents(documents, encoding), chunk_size)
         embedder = self._embedder() if multi_context in wanted and len(chunks) > 1 else None
-        writers = llm_judges(self._generator)
-        critics = llm_judges(self._judge) or writers
-        paid = [each.asker.terms for each in (*writers, *critics)]
+        writers = askers(self._generator)
+        critics = askers(self._judge) or writers
         gateway = options.gateway()
-        options.check_prices(
-            [*paid, embedder.terms] if isinstance(embedder, RemoteEmbedder) else paid
-        )
+        ledger, used = gateway.ledger, (self._generator, self._judge, embedder)
+        ledger.check_prices(model for each in used if each for model in each.models())
         await in_thread(self._judge.prepare, "support")
         graph = Graph(chunks)
-        critic = Critic(critics[-1].asker, self._judge, graph)
-        rounds, stop = Rounds(wanted, writers[-1].asker, critic, gateway, seed), None
+        critic = Critic(critics[-1], self._judge, graph)
+        rounds, stop = Rounds(wanted, writers[-1], critic, gateway, seed), None
         try:
             if embedder:
                 await in_thread(embedder.prepare)
@@ -109,16 +110,16 @@ class TestsetGenerator:
             with progress_bar("Writing", "question", test_size, show_progress) as bar:
 
                 def advance(count: int) -> None:
-                    cost, tokens = gateway.usage.cost, gateway.usage.tokens
+                    cost, tokens = ledger.usage.cost, ledger.usage.tokens
                     spent = f"{tokens:,} tokens" + ("" if cost is None else f", ${cost:.4f}")
                     bar.set_postfix_str(f"{len(rounds.rejected)} rejected, {spent}", refresh=False)
                     bar.update(count)
 
                 await rounds.run(advance)
         except RunStoppedError as error:
-            stop = gateway.stop(str(error))
+            stop = gateway.stop(error)
         rows = [row_of(draft) for draft in rounds.kept]
-        testset = Testset(rows, rounds.reasons(), rounds.rejected, gateway.usage)
+        testset = Testset(rows, rounds.reasons(), rounds.rejected, ledger.usage)
         if stop:
             stop.result = testset
             raise stop

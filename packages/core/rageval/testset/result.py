@@ -34,7 +34,7 @@ _COLUMNS = (
 
 @dataclass
 class Testset:
-    """Rows as dicts. If there are fewer than were asked for, `reasons` says why."""
+    """`rows` as dicts, `rejected` drafts and the bill's `usage`. `reasons` explain a shortfall."""
 
     __test__: ClassVar = False  # pytest would collect it by its name
 
@@ -57,12 +57,13 @@ class Testset:
         return require("datasets", "datasets", "to_dataset()").Dataset.from_dict(self._columns())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As JSON Lines, which `evaluate`, `rageval score` and `Testset.load` open."""
+        """To `path` as JSON Lines, which `evaluate`, `rageval score` and `Testset.load` open."""
         with saving_path(path).open("w", encoding="utf-8", newline="") as file:
             write_jsonl(partial(stored_rows, self), file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The test set that was saved at `path`."""
         rows = []
         for sample in Dataset(sources_of(path)):
             if int((rest := dict(sample.metadata)).pop(_VERSION_KEY, VERSION)) > VERSION:

@@ -119,9 +119,9 @@ class Rounds:
             return draft, self._repeats(draft) or await self.critic.fault(inquiry, draft)
         except JudgeError as error:
             # What a model said differs each time, and would keep like failures from adding up.
-            return draft, f"a request failed ({str(error).partition(' It said: ')[0]})"
+            return draft, f"a request failed ({error.args[0]})"
         except RunStoppedError as error:
-            raise self.gateway.stop(str(error)) from None
+            raise self.gateway.stop(error) from None
 
     def _repeats(self, draft: Draft) -> str | None:
         own = set(terms(draft.question))

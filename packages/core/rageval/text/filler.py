@@ -19,8 +19,11 @@ REFUSAL = re.compile(
         (?:(?:do\ not|don'?t)\ (?:know|have\b.{{0,60}}?\b(?:information|answer|details?|access|data
              |context|knowledge|idea|opinions?|ability))
           |(?:can\ ?not|can'?t|could\ not|couldn'?t|(?:was\ )?(?:unable|not\ able)\ to|did\ not
-             |didn'?t)\ (?:\w+ly\ )?(?:answer|find|provide|say|tell|determine|help|confirm|give
-             |assist|locate|see)
+             |didn'?t)\ (?:\w+ly\ )?(?:answer|say|tell|determine
+             |(?:help|assist)(?:\ you)?(?:\ with\ (?:that|this))?\W*$
+             |(?:find|provide|confirm|give|locate|see|help|assist)\b
+              (?:\W*$|\ (?:it|that|this|anything)\b
+                |.{{0,50}}?\b(?:information|answer|details?|mention)))
           |not\ (?:sure|certain|aware)|have\ no\ (?:idea|information|way))
       | ^(?:unable\ to\ (?:answer|determine|provide|find)|no\ idea|not\ sure\W*$|unknown\W*$
            |n/a\W*$|no\ answer|(?:don'?t|do\ not)\ know|as\ an\ AI\b)
@@ -34,8 +37,9 @@ REFUSAL = re.compile(
       | \bnot\ (?:\w+ly\ )?(?:mentioned|specified|stated|provided|given|found|available)
           \ in\ {_SOURCE.replace(" ", "[ ]")}
       | \b(?:cannot\ be|not\ possible\ to|impossible\ to)\ (?:answer|determine)(?:e?d)?\b
-      | 我(?:们)?(?:也|还|并|暂时|目前|确实)?(?:不知道|不清楚|不确定|不了解|无法
-          |不能(?:回答|确定|提供)|没有?找到|没有(?:相关|足够|关于))
+      | 我(?:们)?(?:也|还|并|暂时|目前|确实)?(?:不知道|不清楚|不确定|不了解
+          |无法(?:回答|确定|得知|判断|找到|.{{0,20}}(?:信息|答案|资料))
+          |不能(?:回答|确定|提供.{{0,20}}(?:信息|答案))|没有?找到|没有(?:相关|足够|关于))
       | ^(?:不知道|不清楚|不确定|无可奉告|暂无(?:相关)?(?:信息|资料|答案))\W*$
       | 无法(?:回答|作答|给出.{{0,6}}答案|根据|从{_SOURCE_ZH})|^(?:因此|所以)?无法(?:确定|得知|判断)
       | {_SOURCE_ZH}[中里]?(?:并|也)?(?:没有|未|不包含)(?:明确|直接)?

@@ -16,8 +16,14 @@ Extract = Callable[[Request], Sample | Mapping[str, Any] | None]
 
 @dataclass(frozen=True)
 class Skipped:
+    """A request of the trace `trace_id` that gave no sample. `reason` is for people.
+
+    `code` is "no_retrieval", "unfinished", "damaged", "unreadable", "extract" or "unclear".
+    """
+
     trace_id: str | None
     reason: str
+    code: str = "unclear"
 
     def __str__(self) -> str:
         return f"trace {self.trace_id}: {self.reason}" if self.trace_id else self.reason
@@ -30,7 +36,11 @@ def assemble(spans: Iterable[Span], extract: Extract | None = None) -> list[Samp
         return [_outcome(read_request(root), extract) for root in _requests(ordered)]
     except Exception as error:  # spans come from anywhere, and one odd trace must not stop the rest
         return [
-            Skipped(ordered[0].trace_id, f"it could not be read: {type(error).__name__}: {error}")
+            Skipped(
+                ordered[0].trace_id,
+                f"it could not be read: {type(error).__name__}: {error}",
+                "unreadable",
+            )
         ]
 
 
@@ -41,10 +51,11 @@ def _by_time(span: Span) -> tuple[int, int, str]:
 def _outcome(request: Request, extract: Extract | None) -> Sample | Skipped:
     trace_id = request.found["trace_id"]
     if extract is None:
-        return request.sample or Skipped(trace_id, request.problem or "")
+        return request.sample or Skipped(trace_id, request.problem or "", request.code)
     given = extract(request)
     if given is None:
-        return Skipped(trace_id, request.problem or "extract returned None")
+        code = request.code if request.problem else "extract"
+        return Skipped(trace_id, request.problem or "extract returned None", code)
     if isinstance(given, Sample):
         given = {key: value for key, value in vars(given).items() if value or key == "contexts"}
     fields = {
@@ -53,7 +64,7 @@ def _outcome(request: Request, extract: Extract | None) -> Sample | Skipped:
         **given,
     }
     if request.problem and any(fields.get(key) is None for key in ("contexts", "answer")):
-        return Skipped(trace_id, request.problem)
+        return Skipped(trace_id, request.problem, request.code)
     return Sample(**fields)
 
 

@@ -1,10 +1,10 @@
-"""Samples from trace files."""
+"""Samples from trace files, or from any other source of spans."""
 
 import contextlib
 import marshal
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +17,7 @@ from rageval.traces.span import Span
 
 @dataclass
 class Captured:
-    """The samples in some traces, oldest first, and why there are no more. It iterates samples."""
+    """Traces' `samples`, oldest first, and the requests `skipped`. It iterates the samples."""
 
     samples: list[Sample] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
@@ -32,30 +32,32 @@ class Captured:
 def read_traces(*paths: str | os.PathLike[str], extract: Extract | None = None) -> Captured:
     """Read OTLP/JSON, OTLP protobuf or console-exporter files, gzipped or not.
 
-    A trace may be spread over any number of lines and files.
+    A trace may be spread over any number of lines and `paths`. `extract` is as in `Scorer`.
     """
+    return samples_from((s for path in paths for s in read_spans(Path(path).expanduser())), extract)
+
+
+def samples_from(spans: Iterable[Span | Damage], extract: Extract | None = None) -> Captured:
+    """The spans may come in any order, and need not fit in memory."""
     captured, damaged = Captured(), dict[str, str]()
     # An empty name makes SQLite keep the spans in a temporary file, and delete it afterwards.
     with contextlib.closing(sqlite3.connect("")) as store:
         store.execute("CREATE TABLE spans (trace TEXT, start INTEGER, span BLOB)")
-        for path in paths:
-            for item in read_spans(Path(path).expanduser()):
-                if isinstance(item, Damage):
-                    captured.skipped.append(Skipped(None, item.message))
-                    damaged |= dict.fromkeys(item.trace_ids, item.message)
-                else:
-                    row = (
-                        item.trace_id,
-                        item.start % (1 << 63),
-                        marshal.dumps(cast("Any", tuple(item))),
-                    )
-                    store.execute("INSERT INTO spans VALUES (?, ?, ?)", row)
+        for item in spans:
+            if isinstance(item, Damage):
+                captured.skipped.append(Skipped(None, item.message, "damaged"))
+                damaged |= dict.fromkeys(item.trace_ids, item.message)
+            else:
+                row = item.trace_id, item.start % (1 << 63), marshal.dumps(cast("Any", tuple(item)))
+                store.execute("INSERT INTO spans VALUES (?, ?, ?)", row)
         store.execute("CREATE INDEX by_trace ON spans (trace, start)")
         for (trace,) in store.execute(
             "SELECT trace FROM spans GROUP BY trace ORDER BY min(start), trace"
         ):
             if trace in damaged:
-                captured.skipped.append(Skipped(trace, f"part of it is lost: {damaged[trace]}"))
+                captured.skipped.append(
+                    Skipped(trace, f"part of it is lost: {damaged[trace]}", "damaged")
+                )
                 continue
             rows = store.execute("SELECT span FROM spans WHERE trace = ?", (trace,))
             for outcome in assemble((Span(*marshal.loads(raw)) for (raw,) in rows), extract):

@@ -3,14 +3,10 @@
 import json
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 _PRINTED_OBJECT = re.compile(
     r"<[\w.]+[ (].*>|[A-Z][a-z]+[A-Z]\w+\((?:\)|\w+=.*)|__REDACTED__", re.DOTALL
-)
-_SECRET = re.compile(
-    r"(?:api|access|private).?key|secret|password|token$|authorization|credential", re.IGNORECASE
 )
 DEEPEST = 12
 
@@ -30,11 +26,6 @@ def is_cut(value: Any) -> bool:
     return (
         isinstance(value, str) and value.startswith(('{"', "[{", '["')) and parsed(value) is value
     )
-
-
-@lru_cache(maxsize=4096)
-def names_a_secret(key: str) -> bool:
-    return bool(_SECRET.search(key))
 
 
 def mapping(value: Any) -> Mapping[str, Any]:

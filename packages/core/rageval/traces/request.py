@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from rageval._util.secrets import names_a_secret
 from rageval.sample import Sample, Turn
-from rageval.traces import messages, payloads
+from rageval.traces import messages
 from rageval.traces.contexts import Library, Shown, is_verdict, prompt_text
 from rageval.traces.history import Conversation
 from rageval.traces.shown import letters
@@ -18,16 +19,21 @@ _FRAMEWORKS_OWN = re.compile(
 )
 _THINKING = re.compile(r"\AThought:.*?\n(?:Final )?Answer:\s*", re.DOTALL)
 """What a ReAct agent writes before its answer, and keeps from the user."""
-NO_RETRIEVAL = "nothing was retrieved, so it is no RAG request"
 
 
 class UnclearError(Exception):
     """The spans do not tell. The message says what would."""
 
+    code = "unclear"
+
+
+class _NoRetrievalError(UnclearError):
+    code = "no_retrieval"
+
 
 @dataclass
 class Request:
-    """What was found in the spans of one request. If something is missing, `problem` says why.
+    """What was `found` in a request's `spans`. `problem` and `code` say why some is missing.
 
     `input` and `output` are those of its outermost span.
     """
@@ -38,6 +44,7 @@ class Request:
     found: dict[str, Any] = field(default_factory=dict)
     """Fields of `Sample`."""
     problem: str | None = None
+    code: str = "unclear"
 
     @property
     def sample(self) -> Sample | None:
@@ -50,7 +57,7 @@ def read_request(root: Step) -> Request:
     metadata = {
         key: value
         for key, value in root.metadata.items()
-        if not (_FRAMEWORKS_OWN.match(key) or payloads.names_a_secret(key))
+        if not (_FRAMEWORKS_OWN.match(key) or names_a_secret(key))
     }
     truth = metadata.pop("ground_truth", None) or metadata.pop("reference", None)
     request.found = {
@@ -62,7 +69,7 @@ def read_request(root: Step) -> Request:
     try:
         _Reader(root, steps, request.found).read()
     except UnclearError as error:
-        request.problem = str(error)
+        request.problem, request.code = str(error), error.code
     return request
 
 
@@ -219,7 +226,10 @@ class _Reader:
         # Some SDKs drop a span's first attributes, and with them what marked it as a retriever.
         cut = [step for step in self.steps if step.span.dropped]
         if not self.library.is_rag and all(step.kind == "llm" for step in cut):
-            return f"{NO_RETRIEVAL}; if it is, keep retrieval and generation under one span"
+            raise _NoRetrievalError(
+                "nothing was retrieved, so it is no RAG request; if it is, keep retrieval and "
+                "generation under one span"
+            )
         if cut:
             return "the tracer dropped some of the documents; raise OTEL_ATTRIBUTE_COUNT_LIMIT"
         if self.library.lacks_text:

@@ -86,6 +86,12 @@ class OpenAIChat(ChatModel):
     def __init__(self, model: str, endpoint: Endpoint, parameters: Mapping[str, Any]) -> None:
         super().__init__()
         self.name, self.endpoint, self._parameters = model, endpoint, dict(parameters)
+        # These three mean what they do in the openai SDK. Headers and queries can hold keys.
+        self._transport = {
+            "headers": dict(self._parameters.pop("extra_headers", None) or {}),
+            "params": dict(self._parameters.pop("extra_query", None) or {}),
+        }
+        self._parameters |= self._parameters.pop("extra_body", None) or {}
         self.identity = {"endpoint": endpoint.address, **self._parameters}
 
     def _options(self, refused: frozenset[str]) -> list[str]:
@@ -110,7 +116,8 @@ class OpenAIChat(ChatModel):
         body = {"model": self.name, "messages": messages}
         for option in options:
             body |= parameters[option]
-        return self._read(await self.endpoint.post("/chat/completions", body | self._parameters))
+        body |= self._parameters
+        return self._read(await self.endpoint.post("/chat/completions", body, **self._transport))
 
     def _read(self, reply: dict[str, Any]) -> Metered[ChatReply]:
         try:

@@ -10,7 +10,7 @@ from typing import Any
 
 from rageval.calls.cache import cache_key
 from rageval.calls.failures import TruncatedError, UnusableReplyError
-from rageval.calls.gateway import ModelInfo
+from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import Usage, estimate_tokens
 from rageval.errors import JudgeError
 from rageval.judges.base import Inquiry
@@ -31,7 +31,7 @@ _TRANSLATE = (
 @dataclass
 class Asker:
     chat: ChatModel
-    terms: ModelInfo
+    info: ModelInfo
     room: int = _LEAST_ROOM
     """The least output limit to send. It rises if the model spends tokens on reasoning."""
 
@@ -75,12 +75,12 @@ class Asker:
         if (stored := gateway.recall(key)) is not None:
             return form.read(stored.decode())
         if gateway.dry_run:
-            gateway.usage += self._guess(first, form)
+            gateway.ledger.settle(self._guess(first, form))
             return form.made_up(json.loads(first.data), key)
         request, unusable, truncated = first, 0, 0
         while True:
             send = partial(self.chat.complete, request)
-            reply = await gateway.send(self.terms, send, self._guess(request, form), inquiry.order)
+            reply = await gateway.send(self.info, send, self._guess(request, form), inquiry.order)
             try:
                 answer = form.read(_whole_text(reply, form))
             except TruncatedError:
@@ -95,8 +95,8 @@ class Asker:
             except UnusableReplyError as error:
                 if (unusable := unusable + 1) == _UNUSABLE_REPLIES:
                     raise JudgeError(
-                        f"The reply of {self.chat.name} could not be used, twice: {error} "
-                        f"It said: {reply.text[:500]!r}"
+                        f"The reply of {self.chat.name} could not be used, twice: {error}",
+                        detail=f"It said: {reply.text[:500]!r}",
                     ) from None
                 # At temperature 0 the same request would get the same reply.
                 again = inquiry.prompts.frame("again").format(problem=error)
@@ -106,7 +106,7 @@ class Asker:
                 return answer
 
     def _guess(self, request: ChatRequest, form: Form) -> Usage:
-        return self.terms.bill(estimate_tokens(request.with_schema() + request.data), form.tokens)
+        return self.info.bill(estimate_tokens(request.with_schema() + request.data), form.tokens)
 
     async def _instructions(self, inquiry: Inquiry, name: str) -> str:
         prompts = inquiry.prompts

@@ -10,11 +10,13 @@ from typing import Any
 from rageval._util.threads import in_thread
 from rageval.calls.cache import cache_key
 from rageval.calls.failures import RejectedError, TooLongError, classify
-from rageval.calls.gateway import Metered, ModelInfo
+from rageval.calls.gateway import Metered
+from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import estimate_tokens
 from rageval.errors import JudgeError
 from rageval.judges.base import Embedder, Inquiry
 from rageval.judges.llm.endpoint import Endpoint
+from rageval.judges.llm.framework_models import address_in
 
 # At up to two tokens a character, these keep within OpenAI's 8,192 an input and 300,000 a request.
 _PIECE_CHARACTERS = 4000
@@ -26,8 +28,11 @@ _GATHER_SECONDS = 0.05
 class RemoteEmbedder(Embedder):
     """Vectors travel and are stored as little-endian float32 bytes."""
 
-    def __init__(self, terms: ModelInfo, identity: Mapping[str, Any]) -> None:
-        self.name, self.terms, self.identity = terms.model, terms, identity
+    def __init__(self, info: ModelInfo, identity: Mapping[str, Any]) -> None:
+        self.name, self.info, self.identity = info.name, info, identity
+
+    def models(self) -> Sequence[ModelInfo]:
+        return [self.info]
 
     @abstractmethod
     async def _send(self, texts: list[str]) -> Metered[list[bytes]]: ...
@@ -79,11 +84,11 @@ class RemoteEmbedder(Embedder):
         )
 
     async def _paid(self, inquiry: Inquiry, texts: list[str]) -> list[bytes]:
-        gateway, guess = inquiry.gateway, self.terms.bill(sum(map(estimate_tokens, texts)), 0)
+        gateway, guess = inquiry.gateway, self.info.bill(sum(map(estimate_tokens, texts)), 0)
         if gateway.dry_run:
-            gateway.usage += guess
+            gateway.ledger.settle(guess)
             return [_packed([1.0])] * len(texts)
-        vectors = await gateway.send(self.terms, partial(self._send, texts), guess, inquiry.order)
+        vectors = await gateway.send(self.info, partial(self._send, texts), guess, inquiry.order)
         if len(vectors) != len(texts):
             raise JudgeError(f"{self.name} gave {len(vectors)} vectors for {len(texts)} texts.")
         for text, vector in zip(texts, vectors, strict=True):
@@ -95,7 +100,11 @@ class RemoteEmbedder(Embedder):
 
 
 class EndpointEmbeddings(RemoteEmbedder):
-    """Embeddings from any OpenAI-compatible endpoint. `price` is US dollars per million tokens."""
+    """Embeddings from any OpenAI-compatible endpoint.
+
+    `price` is US dollars per million tokens. `model`, `base_url`, `api_key`, `client`,
+    `requests_per_minute` and `tokens_per_minute` are as in `LLMJudge`.
+    """
 
     def __init__(
         self,
@@ -112,8 +121,10 @@ class EndpointEmbeddings(RemoteEmbedder):
         self._endpoint = _endpoint or Endpoint(base_url, api_key, client)
         self._encoding = {"encoding_format": "base64"}
         rates = None if price is None else (price, 0.0)
-        terms = ModelInfo(model, rates, requests_per_minute, tokens_per_minute)
-        super().__init__(terms, {"endpoint": self._endpoint.address})
+        info = ModelInfo(
+            model, self._endpoint.address, rates, requests_per_minute, tokens_per_minute
+        )
+        super().__init__(info, {"endpoint": self._endpoint.address})
 
     async def _send(self, texts: list[str]) -> Metered[list[bytes]]:
         body = {"model": self.name, "input": texts, **self._encoding}
@@ -140,7 +151,7 @@ class BlockingEmbeddings(RemoteEmbedder):
     def __init__(
         self, name: str, identity: Mapping[str, Any], call: Callable[[list[str]], list[list[float]]]
     ) -> None:
-        super().__init__(ModelInfo(name), identity)
+        super().__init__(ModelInfo(name, address_in(identity)), identity)
         self._call = call
 
     async def _send(self, texts: list[str]) -> Metered[list[bytes]]:

@@ -47,12 +47,19 @@ class Endpoint:
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         """The base URL without any credentials in it."""
 
-    async def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+    async def post(
+        self, path: str, body: dict[str, Any], **extra: dict[str, str]
+    ) -> dict[str, Any]:
         import openai
 
         who = f"{body['model']} at {self.address}"
         client = self._given or _client(self._base_url, self._api_key, os.getpid())
-        options = {"max_retries": 0, "timeout": self._timeout}
+        options = {
+            "max_retries": 0,
+            "timeout": self._timeout,
+            **{k: v for k, v in extra.items() if v},
+        }
+        secrets = [self._api_key, *(v for each in extra.values() for v in each.values())]
 
         def call() -> Any:
             # The typed methods cost more CPU than the rest of a request put together.
@@ -63,11 +70,11 @@ class Endpoint:
         except ValueError:
             reply = None
         except Exception as error:
-            raise classify(error, who, self._api_key) from None
+            raise classify(error, who, *secrets) from None
         if not isinstance(reply, dict):
             raise TransientError(f"{who} did not reply with JSON. Check the base URL.", 200)
         if reply.get("error"):  # some proxies report a failure under status 200
-            raise classify(_InBodyError(reply), who, self._api_key)
+            raise classify(_InBodyError(reply), who, *secrets)
         return reply
 
 

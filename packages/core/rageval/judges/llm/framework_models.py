@@ -3,9 +3,10 @@
 import copy
 import re
 import uuid
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from rageval.calls.failures import without_keys
+from rageval._util.secrets import without_keys
 
 M = TypeVar("M")
 
@@ -13,8 +14,9 @@ UNNAMED = "instance"
 """A setting that is for the cache alone, and no part of a run's description."""
 
 _NAMES = ("model_name", "model", "model_id", "model_path", "deployment_name", "repo_id")
+_ADDRESS = "base_url|api_base|endpoint|^host$"
 _DECIDES_REPLIES = re.compile(
-    r"base_url|api_base|endpoint|^host$|deployment|engine|version|region|dimensions|^size$|seed"
+    rf"{_ADDRESS}|deployment|engine|version|region|dimensions|^size$|seed"
     r"|^top_|reasoning|thinking|num_ctx|n_ctx|system_prompt|instruction"
 )
 
@@ -36,6 +38,10 @@ def public_settings(model: object) -> dict[str, Any]:
         # Two nameless models of one class may be anything, so neither gets the other's replies.
         settings[UNNAMED] = uuid.uuid4().hex
     return {"class": type(model).__qualname__, **settings}
+
+
+def address_in(settings: Mapping[str, Any]) -> str | None:
+    return next((str(v) for name, v in settings.items() if v and re.search(_ADDRESS, name)), None)
 
 
 def at_temperature_zero(model: M) -> M:

@@ -6,11 +6,12 @@ change another's score.
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from rageval.calls.failures import TooLongError, TruncatedError
-from rageval.calls.gateway import ModelInfo
+from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import Price
 from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy
 from rageval.judges.llm import forms
@@ -18,12 +19,12 @@ from rageval.judges.llm.chat import ChatModel, OpenAIChat
 from rageval.judges.llm.client import Asker
 from rageval.judges.llm.endpoint import Endpoint
 from rageval.judges.llm.forms import Form, Ruling, numbered
-from rageval.judges.llm.framework_models import UNNAMED
+from rageval.judges.llm.framework_models import UNNAMED, address_in
 from rageval.judges.llm.overflow import MOST_ITEMS, Part, over_items, over_parts
 from rageval.score import Evidence
 from rageval.text.claims import Claim
 from rageval.text.entities import mentions
-from rageval.text.sentences import sentences
+from rageval.text.reader import Unit, read
 
 _HISTORY_TURNS = 6
 
@@ -31,12 +32,19 @@ _HISTORY_TURNS = 6
 class LLMJudge(Judge):
     """A judge on any OpenAI-compatible endpoint.
 
-    `client` is your own `OpenAI` or `AzureOpenAI` client, blocking or async. `parameters` go into
-    every request. `price` is US dollars per million (prompt, completion) tokens. `language` is
-    that of the prompts, for metrics that were not adapted to one.
+    Args:
+        model: The model's name there.
+        base_url: By default OPENAI_BASE_URL, else OpenAI's. `api_key` is by default OPENAI_API_KEY.
+        client: In place of those two, your own `OpenAI` or `AzureOpenAI` client, blocking or async.
+        timeout: Seconds for one request.
+        parameters: They go into every request's body, but "extra_headers" into its headers.
+        language: That of the prompts, for metrics that were not adapted to one.
+        price: US dollars per million (prompt, completion) tokens. By default the list price.
+        requests_per_minute: A limit for the whole process, as is `tokens_per_minute`.
     """
 
     relevancy_needs_embeddings = True
+    _bypasses_verify = True
 
     def __init__(
         self,
@@ -58,16 +66,18 @@ class LLMJudge(Judge):
             )
         self.language = language
         self.name = f"LLM {model.name}"
-        self.asker = Asker(
-            model, ModelInfo(model.name, price, requests_per_minute, tokens_per_minute)
-        )
+        limits = requests_per_minute, tokens_per_minute
+        self.asker = Asker(model, ModelInfo(model.name, address_in(model.identity), price, *limits))
+
+    def models(self) -> Sequence[ModelInfo]:
+        return [replace(self.asker.info, language=self.language or "english")]
 
     def settings(self) -> dict[str, Any]:
         identity = {key: value for key, value in self.asker.chat.identity.items() if key != UNNAMED}
         return {"name": self.name, "model": self.asker.chat.name, **identity}
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
-        async def ask(some: Sequence[Claim]) -> list[Claim]:
+        async def ask(some: Sequence[Unit]) -> list[Claim]:
             data = {**_asked(inquiry), "sentences": _keyed("S", (each.text for each in some))}
             form = Form(numbered("S", len(some), forms.CLAIMS))
             found = (await self.asker.ask(inquiry, ["split"], data, form)).values()
@@ -77,7 +87,7 @@ class LLMJudge(Judge):
                 for claim in claims
             ]
 
-        whole = _sentences(text)
+        whole = read(text)
         return await over_items(whole, ask) if whole else []
 
     async def verify(
@@ -182,7 +192,7 @@ class LLMJudge(Judge):
         self, inquiry: Inquiry, text: str, passages: Sequence[str], *, rate_passages: bool
     ) -> tuple[list[Evidence], list[Evidence]] | None:
         """Claims, their verdicts and the passages' use from one request, if it all fits in one."""
-        whole, parts = _sentences(text), _parts(passages)
+        whole, parts = read(text), _parts(passages)
         prompts, slots = ["check"], numbered("S", len(whole), forms.CHECKED_CLAIMS)
         if rate_passages:
             prompts.append("usefulness_for_ground_truth")
@@ -230,10 +240,6 @@ def _asked(inquiry: Inquiry) -> dict[str, Any]:
         "question_rewritten": inquiry.rewritten_question,
     }
     return {key: value for key, value in known.items() if value}
-
-
-def _sentences(text: str) -> list[Claim]:
-    return [Claim(text[start:end], (start, end)) for start, end in sentences(text)]
 
 
 def _parts(passages: Sequence[str]) -> list[Part]:

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rageval.calls.model_info import ModelInfo
 from rageval.judges.base import Embedder, Inquiry
 from rageval.judges.local.lazy_model import LazyModel, Source
+from rageval.judges.local.models import Encoder
+from rageval.judges.local.tiers import TIER
 
-EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+EMBEDDING_MODEL: str = TIER["embedding"]["source"]
 
 
 class LocalEmbeddings(Embedder):
-    """A sentence-transformers model, from the Hugging Face hub or a folder."""
+    """A sentence-transformers `model`, from the hub or a folder, on a torch `device`."""
 
     def __init__(self, model: Source = EMBEDDING_MODEL, *, device: str | None = None) -> None:
-        self._encoder = LazyModel("Encoder", model, device)
+        self._encoder = LazyModel(Encoder, model, device)
         self.name = f"local {self._encoder.name}"
+
+    def models(self) -> Sequence[ModelInfo]:
+        return [self._encoder.info]
 
     def prepare(self) -> None:
         self._encoder.load()

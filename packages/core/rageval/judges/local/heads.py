@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
+from rageval.judges.local.tiers import TIER
+
 Heads = Mapping[str, Mapping[str, float]]
 """For each head, a weight for each signal that it uses, and a `bias`."""
 
 
 @cache
 def shipped_heads() -> Heads:
-    heads: Heads = json.loads((files(__package__) / "heads.json").read_bytes())
+    heads: Heads = json.loads((files(__package__) / TIER["heads"]).read_bytes())
     return heads
 
 

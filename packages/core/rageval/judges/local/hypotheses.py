@@ -4,18 +4,15 @@ import re
 from dataclasses import dataclass
 
 from rageval.text.claims import bare_yes_or_no, is_fragment
-from rageval.text.words import length
+from rageval.text.words import length, terms
 
 _ASKING = re.compile(
     r"^(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|had) "
     r"|请问|是否|[吗么]?[?？]\s*$|(.)[不没](?=\1)",
     re.IGNORECASE,
 )
-_OR = re.compile(r"(?<!\band)(?<!\b\d)(?<!\b\d\d)\s*/\s*|(?<=\d)\s*/\s*(?!\d{1,4}\b(?! ))")
-_NO_ALTERNATIVES = re.compile(
-    r"://|^/|\b(?:km|m|mg|kg|g|mi|[kmg]b(?:it)?|per)/|[元米里克]/|[.。] \w+ \w+ \w+ \w+",
-    re.IGNORECASE,
-)
+_IN_A_VALUE = re.compile(r"://|\d ?/ ?\d{1,3}\b(?! [A-Z])|\b[A-Z]+/[A-Z]+\b")
+_NAME = re.compile(r"[A-Z].* [A-Z]\S*")
 _LONGEST_ALTERNATIVE = 16
 
 
@@ -48,9 +45,19 @@ def after_question(reply: str, question: str) -> str:
 
 
 def alternatives(ground_truth: str) -> list[str]:
-    """The accepted answers of a ground truth such as "eighth/the eighth season", or else none."""
-    parts = [part.strip() for part in _OR.split(ground_truth)]
-    short = all(0 < length(part) <= _LONGEST_ALTERNATIVE for part in parts)
+    """The accepted answers of a ground truth such as "eighth/the eighth season", or else none.
+
+    A slash is part of a value, as in "120/80 mmHg", unless something shows a list: spaces around
+    it, a part that restates another, or two names of several words.
+    """
+    parts = [part.strip() for part in ground_truth.split("/")]
+    if len(parts) == 1 or not all(0 < length(part) <= _LONGEST_ALTERNATIVE for part in parts):
+        return []
     is_sentence = ground_truth.rstrip().endswith((".", "。")) and length(parts[0]) > 3
-    listed = len(parts) > 1 and short and not (is_sentence or _NO_ALTERNATIVES.search(ground_truth))
-    return list(dict.fromkeys(parts)) if listed else []
+    words = [word for part in parts for word in set(terms(part))]
+    listed = (
+        ground_truth.count(" / ") == len(parts) - 1
+        or len(set(words)) < len(words)
+        or sum(bool(_NAME.fullmatch(part)) for part in parts) > 1
+    )
+    return parts if listed and not (is_sentence or _IN_A_VALUE.search(ground_truth)) else []

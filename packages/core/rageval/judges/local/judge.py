@@ -8,26 +8,32 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rageval.calls.model_info import ModelInfo
 from rageval.errors import InputError
 from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Relevancy, Task
 from rageval.judges.local import hypotheses
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, hypothesis
-from rageval.judges.local.lazy_model import LazyModel, Source, require_installed
+from rageval.judges.local.lazy_model import LazyModel, Source
+from rageval.judges.local.models import Entailment, Reranker
 from rageval.judges.local.relevance import relevance_signals
+from rageval.judges.local.runtimes import require_installed
 from rageval.judges.local.support import Reader, Reading
+from rageval.judges.local.tiers import TIER, revision_of
 from rageval.score import Evidence
 from rageval.text.claims import Claim, split_claims
 from rageval.text.passages import quoter
 from rageval.text.words import is_english, length, terms
 
-ENGLISH_NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-NLI_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-RELEVANCE_MODEL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+RELEVANCE_MODEL: str = TIER["relevance"]["source"]
 
 _SHORT_REPLY = 12
 """Words. A reply this short is read after its question."""
 _CLAIMS_A_PASSAGE = 3
+
+
+class _AnyOf(Claim):
+    """A ground truth that lists accepted answers."""
 
 
 class LocalJudge(Judge):
@@ -35,7 +41,7 @@ class LocalJudge(Judge):
 
     Each model is a name on the Hugging Face hub or a folder. By default English goes to an English
     entailment model and all else to a multilingual one; an `nli_model` is used for everything.
-    `device` is a torch device; by default, a GPU if there is one.
+    `relevance_model` is a reranker. `device` is a torch device; by default, a GPU if there is one.
     """
 
     name = "local"
@@ -47,21 +53,25 @@ class LocalJudge(Judge):
         *,
         device: str | None = None,
     ) -> None:
-        self._nli = LazyModel("Entailment", nli_model or NLI_MODEL, device)
+        self._nli = LazyModel(Entailment, nli_model or TIER["multilingual"]["source"], device)
         self._english = (
-            self._nli if nli_model else LazyModel("Entailment", ENGLISH_NLI_MODEL, device)
+            self._nli if nli_model else LazyModel(Entailment, TIER["english"]["source"], device)
         )
-        self._reranker = LazyModel("Reranker", relevance_model, device)
+        self._reranker = LazyModel(Reranker, relevance_model, device)
         self._heads = shipped_heads()
+
+    def models(self) -> Sequence[ModelInfo]:
+        return list(dict.fromkeys((self._english.info, self._nli.info, self._reranker.info)))
 
     def settings(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            "version": 1,
+            "version": TIER["version"],
             "heads": hashlib.sha256(json.dumps(self._heads).encode()).hexdigest()[:8],
             "nli_model": self._nli.source,
             "english_nli_model": self._english.source,
             "relevance_model": self._reranker.source,
+            "revisions": [revision_of(each.name) for each in self.models()],
         }
 
     def prepare(self, task: Task) -> None:
@@ -81,9 +91,7 @@ class LocalJudge(Judge):
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
-        question = inquiry.standalone_question if len(claims) == 1 else None
-        wordings = [[hypothesis(claim.text, question)] for claim in claims]
-        return await self._verdicts(inquiry, claims, wordings, passages)
+        return await self._verdicts(inquiry, claims, _wordings(inquiry, claims), passages)
 
     async def compare(
         self, inquiry: Inquiry, claims: Sequence[Claim], reply: str
@@ -97,13 +105,14 @@ class LocalJudge(Judge):
     async def recall(
         self, inquiry: Inquiry, ground_truth: str, passages: Sequence[str]
     ) -> list[Evidence]:
-        return await self._verdicts(inquiry, *self._truths(inquiry, ground_truth), passages)
+        claims = await self._truths(inquiry, ground_truth)
+        return await self.verify(inquiry, claims, passages) if claims else []
 
     async def usefulness(
         self, inquiry: Inquiry, ground_truth: str | None, passages: Sequence[str]
     ) -> list[Evidence]:
-        claims, wordings = self._truths(inquiry, ground_truth or "")
-        if claims:
+        if claims := await self._truths(inquiry, ground_truth or ""):
+            wordings = _wordings(inquiry, claims)
             found = await asyncio.gather(
                 *(self._backs(inquiry, claims, wordings, p) for p in passages)
             )
@@ -141,18 +150,10 @@ class LocalJudge(Judge):
         )
         return Relevancy(chance, [verdict], method)
 
-    def _truths(self, inquiry: Inquiry, text: str) -> tuple[list[Claim], list[list[Hypothesis]]]:
-        """A ground truth's claims, each with the wordings of which any one will do."""
-        question = inquiry.standalone_question
-        if accepted := hypotheses.alternatives(text):
-            wordings = [
-                hypotheses.as_reply(a, question) if question else hypothesis(a) for a in accepted
-            ]
-            return [Claim(text, (0, len(text)))], [wordings]
-        claims = split_claims(text)
-        return claims, [
-            [hypothesis(c.text, question if len(claims) == 1 else None)] for c in claims
-        ]
+    async def _truths(self, inquiry: Inquiry, text: str) -> list[Claim]:
+        if hypotheses.alternatives(text):
+            return [_AnyOf(text, (0, len(text)))]
+        return await self.split(inquiry, text)
 
     def _as_passage(self, inquiry: Inquiry, reply: str) -> str:
         question = inquiry.standalone_question
@@ -215,14 +216,28 @@ class LocalJudge(Judge):
             judge=judge,
         )
 
-    async def _entail(self, inquiry: Inquiry, model: LazyModel, *pair: str) -> tuple[float, float]:
+    async def _entail(
+        self, inquiry: Inquiry, model: LazyModel[Entailment], premise: str, claim: str
+    ) -> tuple[float, float]:
         async def read() -> tuple[float, float]:
-            chances: tuple[float, float] = (await (await model.get())([pair]))[0]
+            chances: tuple[float, float] = (await (await model.get())([(premise, claim)]))[0]
             return chances
 
-        return await inquiry.once((model, *pair), read)
+        return await inquiry.once((model, premise, claim), read)
 
     async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
         logits = await (await self._reranker.get())([(question, text) for text in texts])
         signals = map(partial(relevance_signals, question), texts, logits)
         return [round(probability(self._heads[head], each), 4) for each in signals]
+
+
+def _wordings(inquiry: Inquiry, claims: Sequence[Claim]) -> list[list[Hypothesis]]:
+    """For each claim, the wordings of which any one will do."""
+    question = inquiry.standalone_question if len(claims) == 1 else None
+    reply = partial(hypotheses.as_reply, question=question) if question else hypothesis
+    return [
+        [reply(each) for each in hypotheses.alternatives(claim.text)]
+        if isinstance(claim, _AnyOf)
+        else [hypothesis(claim.text, question)]
+        for claim in claims
+    ]

@@ -1,49 +1,39 @@
-"""Local models, downloaded and loaded when they are first needed."""
+"""Local models, downloaded and loaded when they are first needed, and once for the process."""
 
-import importlib.util
 import os
-from typing import Any
+import threading
+from typing import Any, Generic, TypeVar
 
 from rageval._util.threads import in_thread
-from rageval.errors import InputError, RunStoppedError, install_hint
+from rageval.calls.model_info import ModelInfo
+from rageval.errors import InputError, RunStoppedError
+from rageval.judges.local.models import Model
+from rageval.judges.local.runtimes import Spec
+from rageval.judges.local.tiers import revision_of
 
+M = TypeVar("M", bound=Model)
 Source = str | os.PathLike[str]
 
-
-def is_installed() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
-
-
-def require_installed() -> None:
-    if not is_installed():
-        raise InputError(
-            f"The local models are not installed. Run {install_hint('local')}, or name "
-            "models on an endpoint with llm= and embeddings= (--llm, --embeddings)."
-        )
+_loaded: dict[tuple[type, Spec], Any] = {}
+_loading = threading.Lock()
 
 
-class LazyModel:
-    """`kind` names a class in `models`, a module that is slow to import."""
-
-    def __init__(self, kind: str, source: Source, device: str | None) -> None:
+class LazyModel(Generic[M]):
+    def __init__(self, kind: type[M], source: Source, device: str | None) -> None:
         self.source = os.path.expanduser(source)
         self.name = os.path.basename(self.source.rstrip("/\\"))
-        self._kind, self._device = kind, device
-        self._model: Any = None
+        self.spec = Spec(self.source, revision_of(self.source), device)
+        self.info, self._kind = ModelInfo(self.source, local=True), kind
 
-    def load(self) -> Any:
-        if self._model is None:
-            require_installed()
-            from rageval.judges.local import models
+    def load(self) -> M:
+        with _loading:
+            if (key := (self._kind, self.spec)) not in _loaded:
+                _loaded[key] = self._kind(self.spec)
+        model: M = _loaded[key]
+        return model
 
-            self._model = models.load(getattr(models, self._kind), self.source, self._device)
-        return self._model
-
-    async def get(self) -> Any:
+    async def get(self) -> M:
         try:
-            return self._model or await in_thread(self.load)
+            return _loaded.get((self._kind, self.spec)) or await in_thread(self.load)
         except InputError as error:  # it would fail for every later sample too
-            raise RunStoppedError(str(error)) from error
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_model": None}
+            raise RunStoppedError(str(error), cause="model") from error

@@ -2,7 +2,7 @@
 
 import hashlib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -14,6 +14,14 @@ _SHIPPED = {
     **dict.fromkeys(("english", "en"), "english"),
     **dict.fromkeys(("chinese", "zh", "zh-cn", "中文"), "chinese"),
 }
+_USED_FOR = {
+    "support": ("split", "verify", "background", "check", "usefulness_for_ground_truth"),
+    "usefulness": ("usefulness", "check", "usefulness_for_ground_truth"),
+    "relevancy": ("questions",),
+    "entities": ("entities",),
+    "rubric": ("rubric",),
+}
+CUSTOM = "custom-"
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,15 @@ class Prompts:
 
     def __getitem__(self, name: str) -> Prompt:
         if (text := dict(self.replaced).get(name)) is not None:
-            return Prompt(text, "custom-" + hashlib.sha256(text.encode()).hexdigest()[:8])
+            return Prompt(text, CUSTOM + hashlib.sha256(text.encode()).hexdigest()[:8])
         return Prompt(**self._file["prompts"][name])
 
     def all(self) -> dict[str, Prompt]:
         return {name: self[name] for name in self._file["prompts"]}
+
+    def versions(self, tasks: Iterable[str]) -> dict[str, str]:
+        """Of the prompts that these tasks use."""
+        return {name: self[name].version for task in tasks for name in _USED_FOR.get(task, ())}
 
     def frame(self, name: str) -> str:
         """Fixed wording around the instructions, which the reply's reader relies on."""

@@ -15,7 +15,7 @@ from rageval.online.backlog import PendingTrace
 from rageval.online.receiver.decoding import UNREADABLE, Entry, RefusedError
 from rageval.online.receiver.spool import Spool
 from rageval.online.scorer import Scorer
-from rageval.online.trace_buffer import TraceBuffer, size_of
+from rageval.online.trace_buffer import size_of
 from rageval.traces.span import Span
 
 _log = logging.getLogger("rageval")
@@ -24,19 +24,25 @@ _TRACE_ID = re.compile(rb'"trace_id": "([0-9a-f]{32})"')
 
 class Receiver(Scorer):
     _scores_at_exit = False  # what `stop` leaves is on disk, for the next start
+    _queues_callbacks = False  # they only count, and /metrics must agree with /health
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         for assignment in self._assignments:
             assignment.prepare()
-        run_file = self._outputs.run_file
+        pipeline = self._pipeline
+        self._backlog, self._buffer, self._intake = (
+            pipeline.backlog,
+            pipeline.buffer,
+            pipeline.intake,
+        )
+        self._run_file = run_file = pipeline.outputs.run_file
         self.spans: Counter[str] = Counter()
         self._spool: Spool | None = Spool(
             run_file.path if run_file else cache_folder() / "receiver"
         )
-        self._buffer = TraceBuffer(self._backlog, self._begin)
         self._spooled: dict[PendingTrace, list[str]] = {}
-        self._worker.keeps_waiting = True
+        pipeline.worker.keeps_waiting = True
         self._take_up(list(self._spool.waiting()))
 
     def accept(self, entries: Sequence[Entry]) -> int:
@@ -75,7 +81,7 @@ class Receiver(Scorer):
 
     def stop(self) -> int:
         """Score the complete traces, within the deadline. Returns how many are left on disk."""
-        self.flush(self._limits.exit_deadline)
+        self.flush(self._backlog.limits.exit_deadline)
         with self._backlog.lock:
             if self._spool:
                 self._spool.close()
@@ -93,7 +99,8 @@ class Receiver(Scorer):
         dropped = 0
         for span in spans:
             if held := self._buffer.place_for(span.trace_id):
-                held.on_done = self._tick_off
+                if held not in self._spooled:
+                    held.on_done.append(self._tick_off)
                 self._spooled.setdefault(held, []).append(span.span_id)
                 self._buffer.add(held, span)
             elif self._spool:
@@ -112,8 +119,8 @@ class Receiver(Scorer):
     def _take_up(self, spans: Sequence[Span]) -> None:
         """What the last process left. It may have died between writing a row and ticking it off."""
         traces = {span.trace_id.encode() for span in spans}
-        if traces and self._outputs.run_file:
-            self._intake.scored_before = _scored(self._outputs.run_file.path, traces)
+        if traces and self._run_file:
+            self._intake.scored_before = _scored(self._run_file.path, traces)
         with self._backlog.lock:
             self._hold(spans)
 

@@ -106,7 +106,7 @@ class Recorder:
             if request.held:
                 self._backlog.drop(request.held)
         if request.held:
-            self._backlog.add(request.held, None, request.snapshots.new_bytes())
+            self._backlog.grow(request.held, request.snapshots.new_bytes())
 
     def end(self, key: Hashable, output: Any = None, *, failed: bool = False) -> None:
         if not (run := self.runs.pop(key, None)):
@@ -125,9 +125,7 @@ class Recorder:
         if held := request.held:
             ids = request.trace_id, run.span_id, run.parent_id
             span = Span(*ids, run.name, run.start, now, run.attributes, failed=failed)
-            self._backlog.add(held, span, 0)
-            if run.parent_id is None:
-                held.unfinished, held.due = False, held.touched
+            self._backlog.span_ended(held, span, size=0, settle=0)
         if run.live:
             self._end_live(run, now, failed)
 
@@ -145,14 +143,14 @@ class Recorder:
         if not (held or live):
             return None
         request = Recording(trace_id, held, Snapshots(describe))
+        span_id = f"{context.span_id:016x}" if context.is_valid else self._id(64)
         if held:
-            held.whole = held.unfinished = True
-            held.on_close = lambda _: self._abandon(request)
+            self._backlog.span_began(held, span_id)
+            held.on_read.append(lambda _: self._abandon(request))
         else:
             self._unscored[request] = None
             if len(self._unscored) > _MOST_OPEN_UNSCORED:
                 self._abandon(next(iter(self._unscored)))
-        span_id = f"{context.span_id:016x}" if context.is_valid else self._id(64)
         return Run(request, name, span_id, None, start, {KIND: kind}, live)
 
     def _abandon(self, request: Recording) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any
 
-from rageval.traces.payloads import names_a_secret
+from rageval._util.secrets import names_a_secret
 
 Describe = Callable[[Any], Any]
 """An adapter's form for one of its framework's objects, or the object itself if it has none."""
