@@ -14,8 +14,8 @@ from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from common import print_row, print_table
-from fit import fit_heads, gather_bags, is_marked, swapped_answers
-from labelled import FOLDS, Memory, fold_of, read_set, sample_of
+from fit import fit_heads, gather_bags, is_marked, overlaps, swapped_answers
+from labelled import FOLDS, Memory, answer_pairs, fold_of, read_set, refusals, sample_of
 from rageval import evaluate
 from rageval.cli import models
 from rageval.text.words import length, terms
@@ -258,6 +258,64 @@ def relevance(table):
     )
 
 
+def is_right(row, score):
+    """A right answer must score 1. In a faulty one, a rejected span must overlap the fault."""
+    if row["faithful"]:
+        return score.value == 1
+    rejected = (each.span for each in score.evidence if each.verdict is False)
+    return any(overlaps(span, row["unsupported_spans"]) for span in rejected)
+
+
+def realistic_answers(table, names):
+    found = {}
+    for name in names:
+        rows = table.read("", answer_pairs(name))
+        scores = table.score(rows, "faithfulness")
+        found[name] = [(row, is_right(row, score)) for row, score in zip(rows, scores, strict=True)]
+    kinds = sorted({row["kind"] for judged in found.values() for row, _ in judged})
+    parts = {
+        **{kind: ("kind", kind) for kind in kinds},
+        "English": ("language", "en"),
+        "Chinese": ("language", "zh"),
+        "Right answers": ("faithful", True),
+        "Faulty answers": ("faithful", False),
+        "All": ("", None),
+    }
+
+    def share(judged, key, value):
+        some = [right for row, right in judged if row.get(key) == value]
+        return f"{np.mean(some):.3f} of {len(some)}" if some else ""
+
+    rows = (
+        [label, *(share(each, *part) for each in found.values())] for label, part in parts.items()
+    )
+    print_table(["Accuracy", *found], rows)
+
+
+def refusals_and_look_alikes(table, names):
+    def shares(name):
+        rows = table.read("", refusals(name))
+        judged = list(zip(rows, table.score(rows, "refusal_rate"), strict=True))
+        for kind in (True, False):
+            some = [score.value == kind for row, score in judged if row["refusal"] == kind]
+            yield f"{sum(some)} of {len(some)}"
+
+    print_table(["Right", "Refusals", "Look-alikes"], ([name, *shares(name)] for name in names))
+
+
+def labelled_sets(table):
+    print_row(["Set (rows)", "Measure", "Judge", "Length", "Word overlap"])
+    print_row(["---"] * 5)
+    ragtruth = faithfulness(table, "ragtruth_qa")
+    faithfulness(table, "citecheck_zh")
+    for part in (conversations, minimal_pairs, correctness, relevance):
+        part(table)
+    for name in ("ragtruth_summary", "expertqa_claims") if table.arguments.unfitted else ():
+        faithfulness(table, name)
+    print(f"\n{table.missing} scores were unscored or failed, and counted as 1.")
+    spans_and_escalation(*ragtruth)
+
+
 def spans_and_escalation(rows, scores):
     both = ours = theirs = 0
     for row, score in zip(rows, scores, strict=True):
@@ -295,15 +353,11 @@ if __name__ == "__main__":
     parser.add_argument(
         "--unfitted", action="store_true", help="add two sets that no head has seen"
     )
+    parser.add_argument("--held-out", action="store_true", help="add the answers kept from tuning")
     models.add_models(parser)
     table = Table(parser.parse_args())
-    print_row(["Set (rows)", "Measure", "Judge", "Length", "Word overlap"])
-    print_row(["---"] * 5)
-    ragtruth = faithfulness(table, "ragtruth_qa")
-    faithfulness(table, "citecheck_zh")
-    for part in (conversations, minimal_pairs, correctness, relevance):
-        part(table)
-    for name in ("ragtruth_summary", "expertqa_claims") if table.arguments.unfitted else ():
-        faithfulness(table, name)
-    print(f"\n{table.missing} scores were unscored or failed, and counted as 1.")
-    spans_and_escalation(*ragtruth)
+    labelled_sets(table)
+    kept = table.arguments.held_out
+    realistic_answers(table, [f"development_{each}" for each in "abc"] + ["held_out"] * kept)
+    development = [f"development_refusals_{each}" for each in "ab"]
+    refusals_and_look_alikes(table, development + ["held_out_refusals"] * kept)

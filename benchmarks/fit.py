@@ -16,15 +16,15 @@ from rageval.calls.gateway import Gateway
 from rageval.judges import Inquiry, LocalJudge
 from rageval.judges.local.relevance import relevance_signals
 from rageval.score import Evidence
-from rageval.text.claims import split_claims
+from rageval.text.claims import split
 from rageval.text.words import terms
 
-_SUPPORT = """entailment entailment_if_close contradiction_if_close words_found words_found_or_asked
-word_pairs_found new_words new_number""".split()
+_SUPPORT = """entailment first_entailment contradiction_if_close words_found words_quoted
+word_pairs_found new_words""".split()
 SIGNALS = {
     "english": [*_SUPPORT, "new_name"],
-    "chinese": [name for name in _SUPPORT if name != "words_found_or_asked"],
-    "fragment": ["entailment", "contradiction_if_close", "words_found", "new_number"],
+    "chinese": _SUPPORT,
+    "fragment": ["entailment", "contradiction_if_close", "words_found"],
     "passage": ["reranker"],
     "answer": ["reranker", "words_found", "fragment"],
 }
@@ -36,6 +36,7 @@ WEIGHTS = {
     "citecheck_zh": (0.4, 0.4),
     "minimal_pairs": (1.5, 1.5),
     "evouna_nq": (0.3, 0.7),
+    "answers": (0.6, 2),
 }
 _PENALTY = 0.1
 
@@ -63,16 +64,26 @@ class _Exposed(LocalJudge):
 
 async def _support_bags(judge, name, row):
     sample = sample_of(row)
-    inquiry = Inquiry(sample.question, Gateway())
+    inquiry = Inquiry(sample.question, Gateway(), sample.history)
     if name == "evouna_nq":
         claims = await judge.check(inquiry, sample.ground_truth, [sample.answer])
         labelled = [(claims[0].reason, row["correct"], False)] if len(claims) == 1 else []
     else:
-        claims = await judge.verify(inquiry, split_claims(sample.answer), sample.contexts)
+        claims = await judge.verify(
+            inquiry, await judge.split(inquiry, sample.answer), sample.contexts
+        )
         labelled = [([each for claim in claims for each in claim.reason], row["faithful"], True)]
         if name == "ragtruth_qa":
             labelled = [
                 (c.reason, not is_marked(c.span, row["unsupported_spans"]), True) for c in claims
+            ]
+        elif name == "answers":  # a faulty answer's other claims are those of its twin
+            marked = [
+                c for c in claims if row["faithful"] or overlaps(c.span, row["unsupported_spans"])
+            ]
+            groups = [[c] for c in marked] if row["faithful"] else [marked]
+            labelled = [
+                ([r for c in some for r in c.reason], row["faithful"], True) for some in groups
             ]
     return [
         Bag(
@@ -84,8 +95,14 @@ async def _support_bags(judge, name, row):
             every,
         )
         for readings, label, every in labelled
-        if readings and (readings[0].head == "fragment" or name != "evouna_nq")
+        if readings
+        and (readings[0].head == "fragment" or name != "evouna_nq")
+        and not any(each.changed for each in readings)  # no head decides those
     ]
+
+
+def overlaps(span, marked):
+    return any(start < span[1] and span[0] < end for start, end in marked)
 
 
 def is_marked(span, marked):
@@ -108,7 +125,7 @@ def _with_another(folder):
             for row in read_set(folder, name)
         ]
         draws.shuffle(rows)
-        by_question = {row["question"]: row for row in rows if split_claims(row["answer"])}
+        by_question = {row["question"]: row for row in rows if split(row["answer"])}
         rows = list(by_question.values())[:200]
         for number, row in enumerate(rows):
             others = [o for o in rows if fold_of(o) == fold_of(row) and o["group"] != row["group"]]

@@ -15,8 +15,10 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from common import print_table
 from labelled import read_set, sample_of
 from rageval import evaluate
-from rageval.judges.local.judge import ENGLISH_NLI_MODEL
+from rageval.judges.local.tiers import TIER
 from rageval.text.sentences import sentences
+
+ENGLISH_NLI_MODEL = TIER["english"]["source"]
 
 
 def ours(rows):

@@ -2,7 +2,7 @@ import pytest
 
 from rageval import Evidence, evaluate
 from rageval.judges import Cascade, Judge
-from rageval.text.claims import split_claims
+from rageval.text.claims import split
 from support import TWO_OF_THREE
 
 
@@ -15,7 +15,7 @@ class Fixed(Judge):
         self.chances = chances
 
     async def split(self, inquiry, text):
-        return split_claims(text)
+        return split(text)
 
     async def verify(self, inquiry, claims, passages):
         return [

@@ -107,17 +107,18 @@ def test_a_citation_must_point_at_a_context_that_supports_it(endpoint, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("answer", "refuses"),
+    ("question", "answer", "refuses"),
     [
-        ("I don't know.", 1),
-        ("Sorry, the context does not mention the fare. The ferry leaves at six.", 1),
-        ("抱歉，根据提供的资料无法回答这个问题。", 1),
-        ("The ferry leaves at six. I don't know the fare.", 0),
-        ("Dogs cannot travel.", 0),
+        (None, "I don't know.", 1),
+        ("What is the fare?", "Sorry, the context does not mention the fare. The ferry leaves at six.", 1),
+        (None, "抱歉，根据提供的资料无法回答这个问题。", 1),
+        ("When does it leave, and what is the fare?", "The ferry leaves at six. I don't know the fare.", 0),
+        (None, "Dogs cannot travel.", 0),
     ],
 )
-def test_a_refusal_comes_before_any_claim(answer, refuses):
-    assert refusal_rate.score(answer=answer) == refuses
+@pytest.mark.models
+def test_a_refusal_gives_nothing_of_what_was_asked(question, answer, refuses):
+    assert refusal_rate.score(question=question, answer=answer) == refuses
 
 
 def test_a_rubric_is_one_line_and_needs_an_llm(endpoint):

@@ -84,7 +84,8 @@ def judged(data):
 
     match kind_of(data):
         case "split":
-            return {key: clauses(text) for key, text in data["sentences"].items()}
+            claims = {key: clauses(text) for key, text in data["sentences"].items()}
+            return claims | ({"declines": True} if "beyond me" in str(data["sentences"]) else {})
         case "verify":
             return {key: verdict(claim) for key, claim in data["claims"].items()}
         case "check":

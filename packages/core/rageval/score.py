@@ -11,6 +11,9 @@ from rageval.sample import Field, Sample
 
 Status = Literal["scored", "unscored", "failed"]
 
+DECLINES = "the answer declines the question"
+"""The reason by which a stored score, or a piece of its evidence, marks a refusal."""
+
 
 @dataclass(frozen=True)
 class Evidence:

@@ -1,22 +1,19 @@
 """What a metric sees: one sample, and the judgements that can be had about it."""
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Literal, TypeVar
 
 from rageval.errors import JudgeError
-from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy, SupportQuery
+from rageval.judges.base import Embedder, Inquiry, Judge, Quoting, Relevancy, SupportQuery
 from rageval.sample import FIELDS, Field, Sample
-from rageval.score import Evidence
-from rageval.text.claims import Claim
+from rageval.score import DECLINES, Evidence
+from rageval.text.claims import BY_RULE, Claim, Split, is_stock_refusal, split, with_asides
 from rageval.text.entities import mentions
 from rageval.text.passages import excerpt, quoter
-from rageval.text.reader import is_stock_refusal
 from rageval.text.words import same_text
 
 T = TypeVar("T")
-
-BY_RULE = "rule"
 
 
 class Case(Mapping[str, Any]):
@@ -52,9 +49,30 @@ class Case(Mapping[str, Any]):
         return same_text(self.answer, self.ground_truth)
 
     async def answer_claims(self) -> list[Claim]:
+        return list(await self._read_answer())
+
+    async def _read_answer(self) -> Split:
         if is_stock_refusal(self.answer):
-            return []
-        return await self._once(self._judge.split, self.answer)
+            return split(self.answer)
+        claims = await self._once(self._judge.split, self.answer)
+        return with_asides(self.answer, claims, self._judge.name)
+
+    async def _set_aside(self) -> list[Evidence]:
+        """What in the answer is no claim, and whether all of it is a refusal."""
+        found = await self._read_answer()
+        asides = [
+            Evidence(
+                excerpt(self.answer[slice(*span)]),
+                span=span,
+                reason=f"set aside: {why}",
+                judge=found.method,
+            )
+            for span, why in found.asides
+        ]
+        refusal = Evidence(
+            excerpt(self.answer), against="question", reason=DECLINES, judge=found.method
+        )
+        return [*asides, refusal] if found.declines else asides
 
     async def answer_vs_contexts(
         self, ranks: Iterable[int] | None = None, claims: Sequence[Claim] | None = None
@@ -106,7 +124,7 @@ class Case(Mapping[str, Any]):
     async def relevancy(self, strictness: int) -> Relevancy:
         """How well the answer fits the question. An LLM writes `strictness` questions."""
         if is_stock_refusal(self.answer):
-            return Relevancy(0, [], BY_RULE, "the answer declines the question")
+            return Relevancy(0, [], BY_RULE, DECLINES)
         return await self._once(self._judge.relevancy, self.answer, strictness, self._embedder)
 
     async def similarity(self) -> Evidence:
@@ -162,18 +180,25 @@ class Case(Mapping[str, Any]):
                 raise JudgeError(f"{len(claims)} claims got {len(verdicts)} verdicts.")
         else:
             reason = "there is nothing to support it"
-            split = [] if claims else await self._once(self._judge.split, query.text)
+            found = [] if claims else await self._once(self._judge.split, query.text)
             verdicts = [
                 Evidence(c.text, False, span=c.span, reason=reason, judge=BY_RULE)
-                for c in claims or split
+                for c in claims or found
             ]
-        ranks: dict[int | None, int] = dict(enumerate(shown))
         return [
-            replace(
-                e,
-                about=query.about,
-                against=query.against,
-                context_index=ranks.get(e.context_index),
-            )
-            for e in verdicts
+            replace(_ranked(each, shown), about=query.about, against=query.against)
+            for each in verdicts
         ]
+
+
+def _ranked(verdict: Evidence, shown: Sequence[int]) -> Evidence:
+    """With the contexts' ranks for the judge's count of its passages."""
+    ranks: dict[int | None, int] = dict(enumerate(shown))
+    if isinstance(verdict, Quoting):
+        named = sorted(ranks[at] + 1 for at in verdict.quoted if at in ranks)
+        verdict = Evidence(**{f.name: getattr(verdict, f.name) for f in fields(Evidence)})
+        if named:
+            verdict = replace(
+                verdict, reason=f"{verdict.reason}; quotes contexts {', '.join(map(str, named))}"
+            )
+    return replace(verdict, context_index=ranks.get(verdict.context_index))

@@ -17,7 +17,7 @@ from rageval.text.entities import entities
 
 T = TypeVar("T")
 
-Task = Literal["support", "usefulness", "relevancy", "similarity", "entities", "rubric"]
+Task = Literal["support", "usefulness", "relevancy", "similarity", "entities", "rubric", "refusal"]
 """What a metric asks about. It tells the engine which models to make ready."""
 
 NEEDS_LLM = "A rubric needs an LLM as its judge. Name one with llm= (--llm)."
@@ -62,6 +62,13 @@ class Relevancy:
     evidence: Sequence[Evidence]
     method: str
     reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Quoting(Evidence):
+    """Evidence whose `passage` is from several of those given: all of `quoted`."""
+
+    quoted: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

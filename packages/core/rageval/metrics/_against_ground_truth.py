@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from rageval.engine.case import BY_RULE, Case
+from rageval.engine.case import Case
 from rageval.judges.base import Task
 from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score, judged_by
+from rageval.text.claims import BY_RULE
 
 
 class AgainstGroundTruth(Metric):

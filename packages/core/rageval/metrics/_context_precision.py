@@ -1,8 +1,9 @@
 from collections.abc import Sequence
 
-from rageval.engine.case import BY_RULE, Case
+from rageval.engine.case import Case
 from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score, judged_by, probabilities
+from rageval.text.claims import BY_RULE
 from rageval.traits import Traits
 
 NO_RANKS = "the contexts survive only joined into one text, so their ranks are unknown"

@@ -1,7 +1,8 @@
-from rageval.engine.case import BY_RULE, Case
+from rageval.engine.case import Case
 from rageval.metrics._context_precision import NO_RANKS
 from rageval.metrics.base import Metric
 from rageval.score import Score
+from rageval.text.claims import BY_RULE
 from rageval.traits import Traits
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from rageval.engine.case import Case
 from rageval.metrics.base import Metric
 from rageval.score import Score
@@ -13,4 +15,5 @@ class Faithfulness(Metric):
     asks = ("support",)
 
     async def _ascore(self, row: Case) -> Score:
-        return Score.share_supported(await row.answer_vs_contexts(), "the answer makes no claim")
+        found = Score.share_supported(await row.answer_vs_contexts(), "the answer makes no claim")
+        return replace(found, evidence=[*found.evidence, *await row._set_aside()])

@@ -6,10 +6,11 @@ from typing import Any
 
 from rageval._util.docs import passes_on_to
 from rageval.datasets.cells import read_grades
-from rageval.engine.case import BY_RULE, Case
+from rageval.engine.case import Case
 from rageval.errors import InputError
 from rageval.metrics.base import Metric
 from rageval.score import Evidence, Score
+from rageval.text.claims import BY_RULE
 from rageval.traits import Traits
 
 

@@ -1,17 +1,19 @@
-from rageval.engine.case import BY_RULE, Case
+from rageval.engine.case import Case
 from rageval.metrics.base import Metric
-from rageval.score import Score
-from rageval.text.claims import opening_refusal
+from rageval.score import DECLINES, Score
 
 
 class RefusalRate(Metric):
-    """1 if the answer says that it cannot answer before it claims anything, else 0."""
+    """1 if the answer gives nothing of what was asked, else 0."""
 
     name = "refusal_rate"
     needs = ("answer",)
-    asks = ()
+    asks = ("refusal",)
     higher_is_better = False
 
     async def _ascore(self, row: Case) -> Score:
-        words = opening_refusal(row.answer)
-        return Score(bool(words), reason=words and f"it says: {words}", method=BY_RULE)
+        found = await row._read_answer()
+        reason = DECLINES if found.declines else None
+        return Score(
+            found.declines, reason=reason, evidence=await row._set_aside(), method=found.method
+        )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rageval.runs.summary import Summary
 from rageval.runs.tables import Table
-from rageval.score import Evidence, Row, Score
-from rageval.text.claims import is_refusal, opening_refusal
+from rageval.score import DECLINES, Evidence, Row, Score
+from rageval.text.claims import is_refusal, is_stock_refusal
 from rageval.traits import Role, worse_by
 
 
@@ -57,7 +57,7 @@ def diagnose(row: Row, metrics: Mapping[str, Summary]) -> list[str]:
         return any(worse_by(float(score), _LOW, up) > 0 for score, up in scores(*roles))
 
     unanswerable = is_refusal(row.sample.ground_truth or "")
-    declined = bool(opening_refusal(row.sample.answer or ""))
+    declined = _declined(row)
     uses = next(([e.verdict for e in s.evidence] for s, _ in scores("usefulness", "ranks")), None)
     retrieved, answered = (
         verdicts("ground_truth", "recall"),
@@ -71,11 +71,18 @@ def diagnose(row: Row, metrics: Mapping[str, Summary]) -> list[str]:
         "ranked_low": bool(uses and any(uses) and not uses[0]) and not unanswerable,
         "ignored": any(not each.verdict and each.span in at_hand for each in answered)
         or (declined and not (missed or unanswerable) and bool(retrieved or uses)),
-        "made_up": any(not each.verdict for each in verdicts("answer", "grounding")),
+        "made_up": not declined
+        and any(not each.verdict for each in verdicts("answer", "grounding")),
         "off_question": not declined and low("relevancy"),
     }
     causes = [cause for cause, applies in found.items() if applies]
     return causes or (["unexplained"] if low(*_CORRECTNESS) else [])
+
+
+def _declined(row: Row) -> bool:
+    scores = row.scores.values()
+    reasons = {*(s.reason for s in scores), *(each.reason for s in scores for each in s.evidence)}
+    return DECLINES in reasons or is_stock_refusal(row.sample.answer or "")
 
 
 def causes_table(counts: Counter[str], samples: int) -> Table:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rageval._util.secrets import storable
 from rageval.judges.prompts import CUSTOM
 
-_FROM_RAGEVAL = ("version", "heads", "revisions")
+_FROM_RAGEVAL = ("version", "heads", "revisions", "reader")
 _LEFT_OUT_BY_0_1_0 = re.compile("key|token|secret|password|auth|url|_endpoint$", re.IGNORECASE)
 
 
@@ -52,7 +52,7 @@ def _compared(metric: str, path: tuple[str, ...], one: Any, other: Any) -> Itera
 def _is_new(path: tuple[str, ...], value: Any) -> bool:
     """Whether 0.1.0 would have left this setting out."""
     if len(path) > 1:
-        return path[-1] == "revisions"
+        return path[-1] in ("revisions", "reader")
     return (
         isinstance(value, dict)
         or path == ("embeddings",)

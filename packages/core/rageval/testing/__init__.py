@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from rageval import Evidence
-from rageval.judges import Claim, Embedder, Inquiry, Judge, LocalJudge, Relevancy
+from rageval.judges import Claim, Embedder, Inquiry, Judge, Relevancy
+from rageval.text.claims import split
 
 __all__ = ["ScriptedJudge"]
 
@@ -24,7 +25,7 @@ class ScriptedJudge(Judge):
         return {"name": self.name, "unsupported": self._unsupported}
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
-        return await LocalJudge().split(inquiry, text)
+        return split(text, inquiry.standalone_question)
 
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]

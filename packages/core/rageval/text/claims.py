@@ -1,196 +1,281 @@
-"""Clause-sized claims with their character spans, found by rule.
+"""Clause-sized claims that stand alone, with the spans of their own words.
 
 An entailment model accepts a sentence of which one clause is true, so clauses are the unit.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
-from rageval.text.filler import CITATION, COURTESY, OPENING, REFUSAL
-from rageval.text.sentences import Span, sentences, trimmed
-from rageval.text.words import is_chinese, length, terms
+from rageval.text.clauses import CONDITIONAL, DEPENDENT, LIMITS, bare_yes_or_no, clauses, pieces
+from rageval.text.filler import ATTRIBUTION, OPENING, Chances, by_rule, only_leads_in
+from rageval.text.markup import HIDDEN, Masked
+from rageval.text.reader import Unit, read
+from rageval.text.sentences import Span, trimmed
+from rageval.text.subjects import named_in, subject_of, with_referent, with_subject
+from rageval.text.tables import stated, yes_or_no
+from rageval.text.words import is_chinese, length
+
+Label = Callable[[str], Chances]
+
+BY_RULE = "rule"
+
+_EDGE = ",;:，；：.。!！~～—" + HIDDEN
+_FIGURE = re.compile(r"(?<![A-Za-z\d])\d")
+_LIST_NUMBER = re.compile(r"\d{1,2}(?:\. |[)）] ?)(?=\D)")
+_CONTRAST = re.compile(r"(?:[;；]|\b(?:while|whereas|but|yet)|但是?|而|不过) ?$")
+_SURE_OF_WHOLE, _SURE_OF_PIECE = 0.2, 0.08
+"""The chance of being a claim below which text is set aside. When in doubt, it is a claim."""
+_SURE_IN_REFUSAL = 0.5
+_STOCK_WORDS = 30
+_REFUSAL = "a refusal"
+_FORMS = {"code": "code", "reasoning": "reasoning", "sources": "a list of sources"}
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement to check. `text` may add a subject that the words at `span` leave out."""
+    """A statement to check. `text` may add what the words at `span` leave to their context."""
 
     text: str
     span: Span
 
 
-_MARKER = re.compile(
-    r"(?:[-*•·>+]\s+|•|#{1,6} |\**(?:step )?\d{1,2}(?:[.):]\**\s+|[、）]|\.(?=[\u4e00-\u9fff]))"
-    r"|[(（]\d{1,2}[)）]\s*|[一二三四五六七八九十]、)+",
-    re.IGNORECASE,
-)
-_HEADING = re.compile(r"#{1,6} .*|(?:\d+\. )?\*\*[^*]+\*\*:?|```\w*")
-_AUXILIARY = (
-    r"(?:is|are|was|were|has|have|had|can|cannot|could|will|would|may|must|should|does|did)"
-)
-_SUBJECT_WORD = r"(?:it|they|he|she|you|we|there|this|these|its|their|his|her)"
-_JOINT = re.compile(
-    r"[;；]\s*(?:(?:and|but|however,) )?"
-    r"|, (?:and then|and|but|yet|so(?! that)|while|whereas|then|although|though|which|who) "
-    rf"| (?:and|but) (?=(?:also )?{_AUXILIARY}\b|(?:it|they|he|she) )"
-    r"|，\s*(?:并且|而且|但是|同时|并(?![不非未没])|且|但|而)?|,\s*(?=[\u4e00-\u9fff])"
-)
-_DEPENDENT = re.compile(
-    r"(?:if|when|whenever|unless|once|after|before|to|because|since|although|while)\b"
-    r"|如果|若|假如|只要|只有|除非|当(?![地前])|由于|因为|为了|虽然|尽管|随着|通过|根据|对于|除了|无论"
-    r"|经过|作为|自从|至于|关于|一旦|即使|即便|哪怕|不管|不论|既然|按照|基于",
-    re.IGNORECASE,
-)
-_ADVERBIAL_ZH = re.compile(
-    r"(?:^[但而]?[在从对].{1,10}|[时后前中]|^[\d年月日 ]+"
-    r"|情况下|方面|来说|而言|以来|表示|认为|指出|显示|称|是|意味着|首先|其次)$"
-)
-_SUBJECT = re.compile(
-    r"((?:[\w'’.-]+ ){1,7}?)(?:(?:also|never|no longer|not|rarely|seldom|hardly|\w+n't) )?"
-    rf"(?:{_AUXILIARY}|(?<=\w )[a-z]{{3,}}ed"
-    r"|[a-z]{3,}s(?= (?:a|an|the|\d)))\b"
-)
-_STARTS_WITH_VERB = re.compile(
-    rf"(?:also )?(?:{_AUXILIARY}|[a-z]{{2,}}ed|[a-z]{{3,}}s(?= (?:a|an|the|\d)))\b"
-)
-_HAS_VERB = re.compile(
-    rf"\b(?:{_AUXILIARY}|{_SUBJECT_WORD}|[a-z]{{3,}}ed)\b|\w+s (?:a|an|the|at|on|\d)"
-)
-_SUBJECT_ZH = re.compile(r"(.{2,12}?)(?:是|位于|建于|成立于|拥有|具有|每[周天日年月]|于\d)")
-_NEGATION_ZH = re.compile(r"[并也从绝]?(?:不[仅只但再]?|不一定|不完全|没有?|未必?)$")
-_NO_SUBJECT_ZH = re.compile(
-    r"是|位于|建于|成立于|拥有|具有|共有|可以|能够|人口|面积|高\d|藏书|全长"
-)
-_FIGURE = re.compile(r"(?<![A-Za-z])\d")
-_ELLIPSIS = re.compile(rf"\b(?:{_AUXILIARY}|do)(?: not|n't| too)?\W*$")
-_YES_OR_NO = re.compile(
-    rf"(?:(?P<yes>yes|yep|是的?|对的?|可以|能|有|会)|no|nope|否|不[是对能会行]?|不可以|没有)"
-    rf"(?:, {_SUBJECT_WORD} (?:{_AUXILIARY}|do)(?: not|n?'t)?)?[.!。！]?",
-    re.IGNORECASE,
-)
-_BRACKETS = {"(": 1, "（": 1, "“": 1, "《": 1, ")": -1, "）": -1, "”": -1, "》": -1}
-_EDGE = ",;，；.。!！*"
+@dataclass(frozen=True)
+class ReadClaim(Claim):
+    """`own` is the words at its span, `scope` what it stands under, `before` the last claim."""
+
+    own: str = ""
+    scope: tuple[str, ...] = ()
+    before: str = ""
+    is_cell: bool = False
 
 
-def split_claims(text: str) -> list[Claim]:
-    """The claims in a text. Headings, lead-ins, questions, courtesies and refusals are none."""
-    plain = text.replace("’", "'")
-    spans = sentences(plain)
-    if bare_yes_or_no(plain) is not None:
-        return [Claim(text.strip(), trimmed(text, (0, len(text)), _EDGE))]
-    claims: list[Claim] = []
-    for number, span in enumerate(spans, 1):
-        start, end = span
-        if number < len(spans) and _introduces(plain[start:end]):
-            continue
-        for prefix in (_MARKER, OPENING):
-            if found := prefix.match(plain, start, end):
-                start = found.end() if terms(plain[found.end() : end]) else start
-        claims += _clause_claims(plain, start, end)
-    return claims
+class Aside(NamedTuple):
+    span: Span
+    why: str
+
+
+class Split(list[Claim]):
+    """A text's claims, with what was set aside, whether it is a refusal, and who decided."""
+
+    def __init__(self, claims: Iterable[Claim] = (), method: str = BY_RULE) -> None:
+        super().__init__(claims)
+        self.asides: list[Aside] = []
+        self.declines, self.method = False, method
+
+    @property
+    def gives_nothing(self) -> bool:
+        return not self and all(each.why != "code" for each in self.asides)
+
+    @property
+    def says_it_cannot(self) -> bool:
+        return any(each.why == _REFUSAL for each in self.asides)
+
+
+def texts_to_label(text: str) -> list[str]:
+    """All that `split` may ask its `label` about."""
+    reading, found = read(text), list[str]()
+    for unit in reading.units:
+        if unit.kind in ("statement", "heading", "cell"):
+            found += unit.scope[:-2] if unit.kind == "cell" else unit.scope
+        if unit.kind == "statement" or _leads_in(unit):
+            found += [unit.text, *(words for _, words in _pieces(unit, reading.masked))]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def statements(text: str) -> list[Claim]:
+    """Whole sentences and cells with what they stand under, for a judge that splits them itself."""
+    found = []
+    for unit in read(text).units:
+        if unit.kind == "cell":
+            *above, row, column = unit.scope
+            found.append(Claim(in_scope(tuple(above), stated(row, column, unit.text)), unit.body))
+        elif unit.kind == "statement" or (_leads_in(unit) and _FIGURE.search(unit.text)):
+            found.append(Claim(in_scope(unit.scope, unit.text), unit.body))
+    return found
+
+
+def _limits(words: str) -> bool:
+    """Whether these words may be the condition of what they stand beside."""
+    return bool(CONDITIONAL.match(words) or DEPENDENT.match(words) or LIMITS.match(words))
+
+
+def _leads_in(unit: Unit) -> bool:
+    return unit.kind == "heading" and unit.text.endswith((":", "："))
+
+
+def split(
+    text: str, question: str | None = None, label: Label = by_rule, *, declines: bool = False
+) -> Split:
+    """In a text that is known to decline, less goes for a claim."""
+    reading = read(text)
+    splitter = _Splitter(reading.masked, question or "", label, declines)
+    for unit in reading.units:
+        splitter.add(unit)
+    found = splitter.found
+    # With claims after it, they say what it means.
+    if (span := splitter.yes_or_no) and not (found or declines):
+        found.append(Claim(reading.masked.words(span), span))
+        found.asides = [each for each in found.asides if each.span != span]
+    found.declines = declines or (found.gives_nothing and found.says_it_cannot)
+    return found
+
+
+def with_asides(text: str, claims: Sequence[Claim], method: str) -> Split:
+    """For a judge that gives only claims: whatever they leave out was set aside."""
+    if isinstance(claims, Split):
+        return claims
+    found, claimed = Split(claims, method), bytearray(len(text))
+    for start, end in {each.span for each in claims}:
+        claimed[start:end] = b"\1" * len(claimed[start:end])
+    for unit in read(text).units:
+        if not any(claimed[slice(*unit.span)]) and unit.kind not in ("heading", "markup"):
+            why = _REFUSAL if by_rule(unit.text).refusal else "no claim"
+            found.asides.append(Aside(unit.body, _FORMS.get(unit.kind, why)))
+    found.declines = found.gives_nothing
+    return found
 
 
 def is_refusal(text: str) -> bool:
-    """Whether the text says that it cannot answer, and claims nothing."""
-    return bool(REFUSAL.search(text.strip().replace("’", "'"))) and not split_claims(text)
+    """Whether, by rule, the text says that it cannot answer and claims nothing."""
+    return split(text).declines
 
 
-def opening_refusal(text: str) -> str | None:
-    """The words with which the text says that it cannot answer, if no claim comes before them."""
-    plain = text.replace("’", "'")
-    for start, end in sentences(plain):
-        if found := REFUSAL.search(sentence := plain[start:end]):
-            claims = split_claims(sentence)
-            return None if claims and claims[0].span[1] <= found.start() else text[start:end]
-        if split_claims(sentence):
-            break
-    return None
+def is_stock_refusal(text: str) -> bool:
+    """Whether the whole text is so plain a refusal that no judge need read it."""
+    return len(text) < 20 * _STOCK_WORDS and length(text) <= _STOCK_WORDS and is_refusal(text)
 
 
-def bare_yes_or_no(text: str) -> bool | None:
-    """True for a yes and False for a no that says nothing more; otherwise None."""
-    found = _YES_OR_NO.fullmatch(text.strip())
-    return bool(found["yes"]) if found else None
+def in_scope(scope: tuple[str, ...], words: str) -> str:
+    comma, colon = ("，", "：") if is_chinese("".join(scope)) else (", ", ": ")
+    return comma.join(scope) + colon + words if scope else words
 
 
-def is_fragment(claim: str) -> bool:
-    """Whether a claim, such as "1871", means nothing without its question."""
-    return length(claim) <= (3 if is_chinese(claim) else 5) and not _HAS_VERB.search(claim.lower())
+def _pieces(unit: Unit, masked: Masked) -> list[tuple[Span, str]]:
+    spans = (trimmed(masked.text, each, _EDGE) for each in pieces(masked.text, *unit.body))
+    return [(span, words) for span in spans if (words := masked.words(span))]
 
 
-def _introduces(sentence: str) -> bool:
-    if _HEADING.fullmatch(sentence):
-        return True
-    # A lead-in that states a figure is a claim as well: "There are 12 stops:".
-    rest = CITATION.sub("", OPENING.sub("", _MARKER.sub("", sentence, count=1), count=1))
-    return sentence.rstrip("*").endswith((":", "：")) and not _FIGURE.search(rest)
+class _Splitter:
+    def __init__(self, masked: Masked, question: str, label: Label, declines: bool) -> None:
+        self._masked, self._label = masked, label
+        self._bars = (_SURE_IN_REFUSAL,) * 2 if declines else (_SURE_OF_WHOLE, _SURE_OF_PIECE)
+        self._asked = set(re.findall(r"\d+", question))
+        self._subject = named_in(question)
+        self.found = Split()
+        self.yes_or_no: Span | None = None
 
+    def add(self, unit: Unit) -> None:
+        if unit.kind in _FORMS:
+            self.found.asides.append(Aside(unit.span, _FORMS[unit.kind]))
+        elif unit.kind == "cell":
+            self._cell(unit)
+        elif unit.kind == "statement":
+            self._statement(unit)
+        elif _leads_in(unit) and length(unit.text) > 5 and self._has_figure(unit.text):
+            self._statement(unit)  # a lead-in that states a figure: "There are 12 stops:"
 
-def _clause_claims(text: str, start: int, end: int) -> Iterator[Claim]:
-    if text[start:end].endswith(("?", "？")) or COURTESY.match(text[start:end]):
-        return
-    lender = None
-    for whole in _clauses(text, start, end):
-        span = trimmed(text, whole, _EDGE)
-        clause = CITATION.sub("", text[slice(*span)]).replace("**", "").strip(_EDGE + " ")
-        if OPENING.fullmatch(clause) and length(clause) > 2:
-            continue
-        if not length(clause) or REFUSAL.search(clause) or COURTESY.match(clause):
-            continue
-        stop = "。" if is_chinese(clause) else "."
-        relative = text.endswith((", which ", ", who "), 0, span[0])
-        stated = f"This {clause}" if relative else _with_subject(clause, lender)
-        yield Claim(stated + stop, span)
-        # An English clause that opens with no verb has a subject of its own, to lend in its turn.
-        if lender is None or not (
-            relative or is_chinese(clause) or _STARTS_WITH_VERB.match(clause)
+    def _cell(self, unit: Unit) -> None:
+        if by_rule(unit.text).refusal or not (
+            length(unit.text) or yes_or_no(unit.text) is not None
         ):
-            lender = clause
+            self.found.asides.append(Aside(unit.body, "a cell with no value"))
+        else:
+            text = stated(unit.scope[-2], unit.scope[-1], unit.text.rstrip(".。"))
+            self._claim(
+                text,
+                unit.body,
+                unit.text,
+                self._telling(unit.scope[:-2]) + unit.scope[-2:],
+                is_cell=True,
+            )
 
+    def _statement(self, unit: Unit) -> None:
+        parts, scope = _pieces(unit, self._masked), self._telling(unit.scope)
+        whys = self._whys(unit, [words for _, words in parts])
+        for at, (span, words) in enumerate(parts):
+            if all(whys[:at]) and not scope and bare_yes_or_no(words) is not None:
+                self.yes_or_no, whys[at] = self.yes_or_no or span, "a yes or no that is spelled out"
+        # What lies between two claims stays with them, as does what may limit one.
+        kept = [span for (span, _), why in zip(parts, whys, strict=True) if not why]
+        kept += [
+            span for span, words in parts if kept and _limits(words) and not only_leads_in(words)
+        ]
+        start, end = (min(kept)[0], max(kept)[1]) if kept else (0, 0)
+        self.found.asides += [
+            Aside(span, why)
+            for (span, _), why in zip(parts, whys, strict=True)
+            if not start <= span[0] < end
+        ]
+        self._clauses(start, end, scope)
 
-def _clauses(text: str, start: int, end: int) -> Iterator[Span]:
-    joints = [(m.start(), m.end()) for m in _JOINT.finditer(text, start, end)]
-    for (cut, resume), (following, _) in pairwise([*joints, (end, end)]):
-        if _separable(text[start:cut], text[cut:resume], text[resume:following]):
-            yield start, cut
-            start = resume
-    yield start, end
+    def _whys(self, unit: Unit, parts: list[str]) -> list[str]:
+        """Why each part of a sentence is no claim, or nothing if it is one."""
+        whole, chances = self._label(unit.text), [self._label(words) for words in parts]
+        asks = unit.text.endswith(("?", "？"))
+        of_whole, of_piece = self._bars
+        if unit.is_item and unit.scope:
+            of_whole = of_piece = of_piece / 4
+        has_fact = len(parts) > 1 and max(each.claim for each in chances) >= 0.9
+        is_empty = asks or (whole.claim <= of_whole and not has_fact)
 
+        def why(words: str, chance: Chances) -> str:
+            if only_leads_in(words):
+                return "a lead-in"
+            if not (is_empty or chance.claim < of_piece):
+                return ""
+            if (sure := whole if is_empty else chance).refusal > sure.courtesy:
+                return _REFUSAL
+            if chance.claim >= (0.9 if asks else 0.02) and self._has_figure(words):
+                return ""
+            return "a question" if asks else "a courtesy"
 
-def _separable(left: str, joint: str, right: str) -> bool:
-    """Whether both sides of a joint can be checked apart without changing what they say."""
-    if sum(_BRACKETS.get(char, 0) for char in left) > 0 or left.count('"') % 2:
-        return False
-    if COURTESY.match(left) or REFUSAL.search(right):
-        return True
-    if REFUSAL.search(left):
-        return any(word in joint for word in ("but", "however", "though", "但", ";", "；"))
-    if min(length(left), length(right)) < 2:
-        return False
-    if joint[0] in ";；":
-        return True
-    if is_chinese(left):
-        last = re.split("[，,]", left)[-1].strip()
-        return length(left) >= 2.5 and not (_DEPENDENT.match(last) or _ADVERBIAL_ZH.search(last))
-    if (_DEPENDENT.match(left) and "," not in left) or _ELLIPSIS.search(right):
-        return False
-    if joint.strip(", ") in ("which", "who"):  # only a relative clause that ends the sentence
-        return bool(_HAS_VERB.search(left)) and "," not in right
-    if joint == ", and " and "," in left:  # perhaps only the last item of a list
-        return bool(re.match(rf"{_SUBJECT_WORD}\b|{_AUXILIARY}\b", right))
-    return length(left) >= 3
+        return list(map(why, parts, chances))
 
+    def _clauses(self, start: int, end: int, scope: tuple[str, ...]) -> None:
+        masked, condition, lender = self._masked, "", None
+        for whole in clauses(masked.text, start, end):
+            span = trimmed(masked.text, whole, _EDGE)
+            if number := _LIST_NUMBER.match(masked.text, *span):
+                span = number.end(), span[1]
+            if (opening := OPENING.match(masked.text, *span)) and opening.end() < span[1]:
+                span = trimmed(masked.text, (opening.end(), span[1]), _EDGE)
+            own = ATTRIBUTION.sub("", masked.words(span)).strip(_EDGE + " ")
+            own = own.replace(":,", ":")
+            if not length(own):
+                continue
+            joint = masked.text[max(whole[0] - 10, start) : whole[0]]
+            if _CONTRAST.search(joint):
+                condition = ""
+            if joint.endswith((", which ", ", who ")):
+                text = f"This {own}"
+            else:
+                text = with_subject(with_referent(own, self._subject), lender)
+                lender = subject_of(text) or lender
+                self._subject = lender or self._subject
+            first, comma, _ = own.partition("，" if is_chinese(own) else ", ")
+            if comma and CONDITIONAL.match(first):
+                condition = first + comma
+            else:
+                text = condition + text
+            self._claim(in_scope(scope, text), span, own, scope)
 
-def _with_subject(clause: str, lender: str | None) -> str:
-    """The clause with the subject of an earlier one, if it has none of its own."""
-    if lender is None:
-        return clause
-    if is_chinese(lender):
-        subject = _SUBJECT_ZH.match(lender) if _NO_SUBJECT_ZH.match(clause) else None
-    else:
-        main = lender.partition(", ")[2] if _DEPENDENT.match(lender) else lender
-        subject = _SUBJECT.match(main) if _STARTS_WITH_VERB.match(clause) else None
-    # The earlier clause's negation is no part of its subject, and would reverse this one.
-    return _NEGATION_ZH.sub("", subject[1]) + clause if subject else clause
+    def _claim(
+        self, text: str, span: Span, own: str, scope: tuple[str, ...], *, is_cell: bool = False
+    ) -> None:
+        before = self.found[-1].text if self.found else ""
+        stop = "。" if is_chinese(text) else "."
+        self.found.append(ReadClaim(text + stop, span, own, scope, before, is_cell))
+
+    def _telling(self, scope: tuple[str, ...]) -> tuple[str, ...]:
+        """Without headings such as "Here is a summary", which add nothing to what they head."""
+        kept = (
+            OPENING.sub("", each, count=1) if OPENING.match(each) else each
+            for each in scope
+            if _limits(each) or length(each) <= 2 or self._label(each).claim >= _SURE_OF_PIECE
+        )
+        return tuple(each for each in kept if each and not only_leads_in(f"from {each}"))
+
+    def _has_figure(self, words: str) -> bool:
+        return bool(_FIGURE.search(words)) and not self._asked.issuperset(re.findall(r"\d+", words))

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from rageval.text.filler import CITATION
+from rageval.text.markup import HIDDEN, Masked
 from rageval.text.words import folded, is_chinese, terms
 
 _CAPITALISED = r"(?:[A-Z][\w&-]*|[A-ZÀ-Þ][^\W\d_]+)"
@@ -18,7 +18,7 @@ _NAME_CLASSES = {"nr", "nrt", "nrfg", "ns", "nt", "nz", "x"}
 
 def entities(text: str) -> list[str]:
     """Each name and number once. A sentence's first word is a name only if a verb follows it."""
-    text = CITATION.sub("", text)
+    text = Masked(text).text.replace(HIDDEN, "")
     names = _chinese_names(text) if is_chinese(text) else _capitalised(text)
     return list({folded(each): each for each in (*names, *_NUMBER.findall(text))}.values())
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rageval.calls.failures import UnusableReplyError
@@ -35,11 +35,13 @@ class Slot:
     read: Callable[[Any], Any]
     tokens: int
     """The usual length of one, for estimates."""
+    optional: bool = False
 
 
 class Form:
     def __init__(self, slots: Mapping[str, Slot]) -> None:
         self.slots = slots
+        self._required = [key for key, slot in slots.items() if not slot.optional]
 
     @property
     def tokens(self) -> int:
@@ -85,7 +87,7 @@ class Form:
         for value in json_values(reply):
             try:
                 keyed = self._keyed(value)
-                readings.append({key: slot.read(keyed[key]) for key, slot in self.slots.items()})
+                readings.append({k: s.read(keyed[k]) for k, s in self.slots.items() if k in keyed})
             except UnusableReplyError as error:
                 problem = error
         if not readings:
@@ -105,17 +107,17 @@ class Form:
             ((wrapper, inner),) = keyed.items()
             if isinstance(inner, list | dict) and not _ITEM_KEY.fullmatch(wrapper):
                 return self._keyed(inner)
-        if missing := [key for key in self.slots if key not in keyed]:
+        if missing := [key for key in self._required if key not in keyed]:
             raise UnusableReplyError(f"it has nothing for {', '.join(missing)}.")
         if extra := [key for key in keyed if _ITEM_KEY.fullmatch(key) and key not in self.slots]:
             raise UnusableReplyError(f"it answers {', '.join(extra)}, which was not asked.")
         return keyed
 
     def _from_list(self, items: list[Any]) -> dict[str, Any]:
-        if len(items) != len(self.slots):
+        if not len(self._required) <= len(items) <= len(self.slots):
             raise UnusableReplyError(f"it has {len(items)} entries for {len(self.slots)} items.")
         keyed = {}
-        for key, item in zip(self.slots, items, strict=True):
+        for key, item in zip(self.slots, items, strict=False):
             # An entry that names its item is believed over its position.
             fields = item if isinstance(item, dict) else {}
             if len(fields) == 1 and fields.keys() <= self.slots.keys():
@@ -184,6 +186,8 @@ _SUPPORT_SKETCH = '"reason": text, "passage": number, "supported": boolean'
 
 TEXT = Slot("text", _STRING, "text", _text, 18)
 FLAG = Slot("flag", _BOOLEAN, "boolean", _flag, 6)
+ASIDE_FLAG = replace(FLAG, optional=True)
+"""It comes last. A reply that leaves it out still has all that was asked about each item."""
 CLAIMS = Slot(
     "claims",
     {"type": "array", "items": _STRING},

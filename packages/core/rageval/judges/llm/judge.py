@@ -22,9 +22,10 @@ from rageval.judges.llm.forms import Form, Ruling, numbered
 from rageval.judges.llm.framework_models import UNNAMED, address_in
 from rageval.judges.llm.overflow import MOST_ITEMS, Part, over_items, over_parts
 from rageval.score import Evidence
-from rageval.text.claims import Claim
+from rageval.text.claims import Claim, statements, with_asides
 from rageval.text.entities import mentions
-from rageval.text.reader import Unit, read
+from rageval.text.filler import may_decline
+from rageval.text.reader import VERSION
 
 _HISTORY_TURNS = 6
 
@@ -74,21 +75,28 @@ class LLMJudge(Judge):
 
     def settings(self) -> dict[str, Any]:
         identity = {key: value for key, value in self.asker.chat.identity.items() if key != UNNAMED}
-        return {"name": self.name, "model": self.asker.chat.name, **identity}
+        return {"name": self.name, "model": self.asker.chat.name, "reader": VERSION, **identity}
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
-        async def ask(some: Sequence[Unit]) -> list[Claim]:
+        flags = []
+
+        async def ask(some: Sequence[Claim]) -> list[Claim]:
             data = {**_asked(inquiry), "sentences": _keyed("S", (each.text for each in some))}
-            form = Form(numbered("S", len(some), forms.CLAIMS))
-            found = (await self.asker.ask(inquiry, ["split"], data, form)).values()
+            prompts, slots = ["split"], numbered("S", len(some), forms.CLAIMS)
+            if any(may_decline(each.text) for each in some):
+                prompts, slots = [*prompts, "declines"], slots | {"declines": forms.ASIDE_FLAG}
+            found = await self.asker.ask(inquiry, prompts, data, Form(slots))
+            flags.append(found.get("declines"))
             return [
                 Claim(claim, sentence.span)
-                for sentence, claims in zip(some, found, strict=True)
+                for sentence, claims in zip(some, found.values(), strict=False)
                 for claim in claims
             ]
 
-        whole = read(text)
-        return await over_items(whole, ask) if whole else []
+        whole = statements(text)
+        found = with_asides(text, await over_items(whole, ask) if whole else [], self.name)
+        found.declines |= bool(flags) and all(flags)
+        return found
 
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
@@ -192,7 +200,7 @@ class LLMJudge(Judge):
         self, inquiry: Inquiry, text: str, passages: Sequence[str], *, rate_passages: bool
     ) -> tuple[list[Evidence], list[Evidence]] | None:
         """Claims, their verdicts and the passages' use from one request, if it all fits in one."""
-        whole, parts = read(text), _parts(passages)
+        whole, parts = statements(text), _parts(passages)
         prompts, slots = ["check"], numbered("S", len(whole), forms.CHECKED_CLAIMS)
         if rate_passages:
             prompts.append("usefulness_for_ground_truth")

@@ -26,11 +26,6 @@ class LocalEmbeddings(Embedder):
         self._encoder.load()
 
     async def embed(self, inquiry: Inquiry, texts: Sequence[str]) -> Any:
-        from rageval.judges.vectors import pooled
-
         encoder = await self._encoder.get()
         encoder.require_language(texts)
-        pieces = [encoder.pieces(text) for text in texts]
-        return pooled(
-            pieces, await encoder.run([encoder.encode(p) for each in pieces for p in each])
-        )
+        return await encoder(texts)

@@ -1,9 +1,12 @@
 """A claim, worded so that an entailment model can read it alone."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
-from rageval.text.claims import bare_yes_or_no, is_fragment
+from rageval.text.claims import Claim, ReadClaim, in_scope
+from rageval.text.clauses import bare_yes_or_no, is_fragment
+from rageval.text.filler import may_decline
 from rageval.text.words import length, terms
 
 _ASKING = re.compile(
@@ -13,7 +16,12 @@ _ASKING = re.compile(
 )
 _IN_A_VALUE = re.compile(r"://|\d ?/ ?\d{1,3}\b(?! [A-Z])|\b[A-Z]+/[A-Z]+\b")
 _NAME = re.compile(r"[A-Z].* [A-Z]\S*")
-_LONGEST_ALTERNATIVE = 16
+_POINTS = re.compile(r"in (?:this|that|your) case|[这那]种情况", re.IGNORECASE)
+_ANNOUNCES = re.compile(r"如下|\b(?:here|follow\w+|below)\b", re.IGNORECASE)
+_BINDS = re.compile(
+    r"\b(?:if|when|before|after|within|must|required?)\b|必须|如果|[前后时内]$", re.IGNORECASE
+)
+_LONGEST_ALTERNATIVE, _LONGEST_LABEL = 16, 7
 
 
 @dataclass(frozen=True)
@@ -24,16 +32,43 @@ class Hypothesis:
     own: str
     denied: bool = False
     fragment: bool = False
+    background: str = ""
+    """Words that tell which of two like statements is meant."""
 
 
-def hypothesis(claim: str, replying_to: str | None = None) -> Hypothesis:
-    """A claim that is a whole reply, such as "1871" or "No", needs its question."""
-    if replying_to and (agrees := bare_yes_or_no(claim)) is not None:
-        statement = _ASKING.sub("", replying_to)
+def hypothesis(claim: Claim, question: str, known: Container[str], *, is_reply: bool) -> Hypothesis:
+    """A claim that `is_reply` all by itself, such as "1871" or "No", needs its question.
+
+    `known` has the passages' terms.
+    """
+    text, background = claim.text, question
+    if is_reply and question and (agrees := bare_yes_or_no(text)) is not None:
+        statement = _ASKING.sub("", question)
         return Hypothesis(statement, statement, denied=not agrees)
-    if replying_to and is_fragment(claim):
-        return as_reply(claim, replying_to)
-    return Hypothesis(claim, claim)
+    if isinstance(claim, ReadClaim):
+        background = f"{question} {claim.before}"
+        if claim.is_cell:
+            background += " " + " ".join(claim.scope)
+        elif claim.scope:
+            # A heading of the answer's own making, such as "Key points", would never be entailed.
+            alone = text.removeprefix(in_scope(claim.scope, ""))
+            stands = not is_fragment(alone)
+            scope = tuple(
+                s for s in claim.scope if (not stands and s == claim.scope[-1]) or _limits(s, known)
+            )
+            text = in_scope(scope, alone)
+        is_reply = is_reply or not (claim.before or claim.scope)
+    if is_reply and question and (is_fragment(text) or len(terms(text)) < 3 or _POINTS.match(text)):
+        return as_reply(text, question)
+    return Hypothesis(text, text, background=background)
+
+
+def _limits(heading: str, known: Container[str]) -> bool:
+    """Whether a statement that can stand alone means something else under this heading."""
+    if _BINDS.search(heading) or may_decline(heading):
+        return True
+    is_label = length(heading) <= _LONGEST_LABEL and not _ANNOUNCES.search(heading)
+    return is_label and any(term in known or term[0].isdigit() for term in terms(heading))
 
 
 def as_reply(claim: str, question: str) -> Hypothesis:

@@ -10,18 +10,19 @@ from typing import Any
 
 from rageval.calls.model_info import ModelInfo
 from rageval.errors import InputError
-from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Relevancy, Task
+from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Quoting, Relevancy, Task
 from rageval.judges.local import hypotheses
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, hypothesis
 from rageval.judges.local.lazy_model import LazyModel, Source
-from rageval.judges.local.models import Entailment, Reranker
+from rageval.judges.local.models import Encoder, Entailment, Reranker
 from rageval.judges.local.relevance import relevance_signals
 from rageval.judges.local.runtimes import require_installed
 from rageval.judges.local.support import Reader, Reading
 from rageval.judges.local.tiers import TIER, revision_of
-from rageval.score import Evidence
-from rageval.text.claims import Claim, split_claims
+from rageval.score import DECLINES, Evidence
+from rageval.text.claims import Claim, Split, split, with_asides
+from rageval.text.focus import Focus
 from rageval.text.passages import quoter
 from rageval.text.words import is_english, length, terms
 
@@ -29,7 +30,7 @@ RELEVANCE_MODEL: str = TIER["relevance"]["source"]
 
 _SHORT_REPLY = 12
 """Words. A reply this short is read after its question."""
-_CLAIMS_A_PASSAGE = 3
+_CLAIMS_A_PASSAGE, _TURNS = 3, 6
 
 
 class _AnyOf(Claim):
@@ -58,10 +59,12 @@ class LocalJudge(Judge):
             self._nli if nli_model else LazyModel(Entailment, TIER["english"]["source"], device)
         )
         self._reranker = LazyModel(Reranker, relevance_model, device)
+        self._encoder = LazyModel(Encoder, TIER["embedding"]["source"], device)
         self._heads = shipped_heads()
 
     def models(self) -> Sequence[ModelInfo]:
-        return list(dict.fromkeys((self._english.info, self._nli.info, self._reranker.info)))
+        models = self._english, self._nli, self._reranker, self._encoder
+        return list(dict.fromkeys(each.info for each in models))
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -77,7 +80,7 @@ class LocalJudge(Judge):
     def prepare(self, task: Task) -> None:
         if task == "rubric":
             raise InputError(NEEDS_LLM)
-        if task != "entities":
+        if task not in ("entities", "refusal"):
             require_installed()
         # Of the two default entailment models, only that of the data's language is downloaded.
         if task in ("support", "usefulness") and self._english is self._nli:
@@ -86,12 +89,22 @@ class LocalJudge(Judge):
             self._reranker.load()
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
-        return split_claims(text)
+        async def read() -> Split:
+            question, encoder = inquiry.standalone_question or "", await self._encoder.if_at_hand()
+            if encoder is None:
+                return split(text, question)
+            from rageval.judges.local.kinds import sorted_out
+
+            found = await sorted_out(encoder, text, question)
+            found.method = f"local classifier on {self._encoder.name}"
+            return found
+
+        return await inquiry.once((self._encoder, text), read)
 
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
-        return await self._verdicts(inquiry, claims, _wordings(inquiry, claims), passages)
+        return await self._verdicts(inquiry, claims, passages, is_reply=len(claims) == 1)
 
     async def compare(
         self, inquiry: Inquiry, claims: Sequence[Claim], reply: str
@@ -112,10 +125,7 @@ class LocalJudge(Judge):
         self, inquiry: Inquiry, ground_truth: str | None, passages: Sequence[str]
     ) -> list[Evidence]:
         if claims := await self._truths(inquiry, ground_truth or ""):
-            wordings = _wordings(inquiry, claims)
-            found = await asyncio.gather(
-                *(self._backs(inquiry, claims, wordings, p) for p in passages)
-            )
+            found = await asyncio.gather(*(self._backs(inquiry, claims, p) for p in passages))
             return [replace(each, context_index=at) for at, each in enumerate(found)]
         question = inquiry.standalone_question or ""
         chances = await self._relevance("passage", question, passages)
@@ -136,8 +146,10 @@ class LocalJudge(Judge):
     ) -> Relevancy:
         judge = f"local {self._reranker.name}"
         method = f"{judge} rates the question and answer directly; it writes no questions"
-        if not split_claims(answer):
-            return Relevancy(0, [], method, "the answer makes no claim")
+        if (found := with_asides(answer, await self.split(inquiry, answer), self.name)).declines:
+            return Relevancy(0, [], found.method, DECLINES)
+        if found.gives_nothing:
+            return Relevancy(0, [], found.method, "the answer makes no claim")
         question = inquiry.standalone_question or ""
         if inquiry.history and not inquiry.rewritten_question:
             earlier = [turn.content for turn in inquiry.history if turn.role == "user"][-1:]
@@ -161,9 +173,7 @@ class LocalJudge(Judge):
             return reply
         return hypotheses.after_question(reply, question).replace("? ", ": ", 1)
 
-    async def _backs(
-        self, inquiry: Inquiry, claims: list[Claim], wordings: list[list[Hypothesis]], passage: str
-    ) -> Evidence:
+    async def _backs(self, inquiry: Inquiry, claims: list[Claim], passage: str) -> Evidence:
         """Whether a passage supports any claim. Only the likeliest few are read."""
         there = set(terms(passage))
         shared = [
@@ -172,7 +182,7 @@ class LocalJudge(Judge):
         ]
         likeliest = sorted(range(len(claims)), key=lambda at: -shared[at])[:_CLAIMS_A_PASSAGE]
         verdicts = await self._verdicts(
-            inquiry, [claims[at] for at in likeliest], [wordings[at] for at in likeliest], [passage]
+            inquiry, [claims[at] for at in likeliest], [passage], is_reply=len(claims) == 1
         )
         best = max(verdicts, key=lambda each: each.probability or 0)
         reason = f"{'supports' if best.verdict else 'does not support'}: {best.text}"
@@ -182,20 +192,32 @@ class LocalJudge(Judge):
         self,
         inquiry: Inquiry,
         claims: Sequence[Claim],
-        wordings: Sequence[Sequence[Hypothesis]],
         passages: Sequence[str],
+        *,
+        is_reply: bool,
     ) -> list[Evidence]:
-        texts = [*(each.text for some in wordings for each in some), *passages]
+        question = inquiry.standalone_question or ""
+        texts = [*(each.text for each in claims), *[question] * is_reply, *passages]
         model = self._english if is_english(texts) else self._nli
+        said = [turn.content for turn in inquiry.history if turn.role == "user"][-_TURNS:]
         reader = Reader(
-            partial(self._entail, inquiry, model), passages, inquiry.standalone_question
+            partial(self._entail, inquiry, model),
+            partial(self._likeness, inquiry),
+            passages,
+            [*said, inquiry.question or ""],
         )
 
-        async def verdict(claim: Claim, some: Sequence[Hypothesis]) -> Evidence:
-            readings = await asyncio.gather(*(reader.read(each, self._heads) for each in some))
+        async def verdict(claim: Claim, others: set[int]) -> Evidence:
+            listed = hypotheses.alternatives(claim.text) if isinstance(claim, _AnyOf) else []
+            wordings = [
+                hypotheses.as_reply(each, question) if question else Hypothesis(each, each)
+                for each in listed
+            ] or [hypothesis(claim, question, reader.index, is_reply=is_reply)]
+            readings = await asyncio.gather(*(reader.read(each, others) for each in wordings))
             return self._evidence(claim, [each for each in readings if each], f"local {model.name}")
 
-        return await asyncio.gather(*map(verdict, claims, wordings))
+        focus = Focus(reader.index, question)
+        return await asyncio.gather(*(verdict(each, focus.others(each.text)) for each in claims))
 
     def _evidence(self, claim: Claim, readings: Sequence[Reading], judge: str) -> Evidence:
         if not readings:
@@ -205,13 +227,14 @@ class LocalJudge(Judge):
             )
         best = max(readings, key=lambda each: each.chance(self._heads))
         chance = round(best.chance(self._heads), 4)
-        return Evidence(
+        quoted = best.premise.passages
+        return (partial(Quoting, quoted=quoted) if len(quoted) > 1 else Evidence)(
             claim.text,
             chance >= 0.5,
             span=claim.span,
             probability=chance,
-            passage=best.passage,
-            context_index=best.index,
+            passage=best.premise.text,
+            context_index=best.premise.passages[0],
             reason=best.reason,
             judge=judge,
         )
@@ -225,19 +248,13 @@ class LocalJudge(Judge):
 
         return await inquiry.once((model, premise, claim), read)
 
+    async def _likeness(self, inquiry: Inquiry, text: str, others: tuple[str, ...]) -> list[float]:
+        if len(others) < 2 or (encoder := await self._encoder.if_at_hand()) is None:
+            return []
+        vectors = await inquiry.once((self._encoder, others), partial(encoder, others))
+        return list((vectors @ (await encoder([text]))[0]).tolist())
+
     async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
         logits = await (await self._reranker.get())([(question, text) for text in texts])
         signals = map(partial(relevance_signals, question), texts, logits)
         return [round(probability(self._heads[head], each), 4) for each in signals]
-
-
-def _wordings(inquiry: Inquiry, claims: Sequence[Claim]) -> list[list[Hypothesis]]:
-    """For each claim, the wordings of which any one will do."""
-    question = inquiry.standalone_question if len(claims) == 1 else None
-    reply = partial(hypotheses.as_reply, question=question) if question else hypothesis
-    return [
-        [reply(each) for each in hypotheses.alternatives(claim.text)]
-        if isinstance(claim, _AnyOf)
-        else [hypothesis(claim.text, question)]
-        for claim in claims
-    ]

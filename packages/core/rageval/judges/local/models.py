@@ -139,9 +139,23 @@ class Encoder(Model):
         cut = max(text.rfind(mark, middle // 2, middle) for mark in " 。，") + 1 or middle
         return self.pieces(text[:cut]) + self.pieces(text[cut:])
 
+    async def __call__(self, texts: Sequence[str], *, layers: bool = False) -> Any:
+        """A vector for each text. With `layers`, several: the last layer's comes first."""
+        import numpy as np
+
+        from rageval.judges.vectors import pooled
+
+        pieces = [self.pieces(text) for text in texts]
+        found = await self.run([self.encode(piece) for each in pieces for piece in each])
+        depths = range(len(found[0]) if layers else 1)
+        vectors = [pooled(pieces, [each[depth] for each in found]) for depth in depths]
+        return np.stack(vectors, axis=1) if layers else vectors[0]
+
     def _outputs(self, batch: dict[str, Any]) -> Any:
         states, mask = self.network.forward(batch), batch["attention_mask"][..., None]
-        return states[:, 0] if self._first_token else (states * mask).sum(1) / mask.sum(1)
+        mask = mask.astype(states.dtype)
+        means = states[:, :, 0] if self._first_token else (states * mask).sum(2) / mask.sum(1)
+        return means.swapaxes(0, 1).copy()
 
 
 def _softmax(logits: Sequence[float]) -> list[float]:

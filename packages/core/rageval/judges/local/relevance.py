@@ -1,6 +1,6 @@
 """Does a text bear on a question? A reranker's score, weighed with the words that they share."""
 
-from rageval.text.claims import is_fragment
+from rageval.text.clauses import is_fragment
 from rageval.text.passages import PassageIndex
 from rageval.text.words import is_chinese, terms
 

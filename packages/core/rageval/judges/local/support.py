@@ -1,24 +1,40 @@
-"""Is a claim supported? An entailment model reads the sentences that best cover its words.
+"""Is a claim supported? An entailment model reads the statements that bear on it.
 
-A fitted head weighs the model's reading with how much of the claim's wording is there. Shared
-words are blind to negation and swapped roles, so a contradiction overrules the head.
+Where the model is sure, it decides. Where it is not, a fitted head weighs its reading with how much
+of the claim's wording is there. A value that nothing gives is never supported.
 """
 
-import asyncio
 import math
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
+from statistics import fmean
+from typing import NamedTuple
 
 from rageval.judges.local.heads import Heads, log_odds, probability
 from rageval.judges.local.hypotheses import Hypothesis
-from rageval.text.passages import PassageIndex, windows
+from rageval.judges.local.premises import Premise, premises, weighted_terms
+from rageval.text.passages import PassageIndex
+from rageval.text.quantities import quantities
+from rageval.text.told import told
+from rageval.text.values import accounted, misplaced, respelled
 from rageval.text.words import is_chinese, names, same_text, terms
 
 Entail = Callable[[str, str], Awaitable[tuple[float, float]]]
 """The chances that a premise entails a hypothesis, and that it contradicts it."""
+Likeness = Callable[[str, tuple[str, ...]], Awaitable[Sequence[float]]]
+"""The cosine of a text with each of some others, or nothing if there is no model for it."""
 
-_WINDOW = 600
+_SURE_IT_IS_NOT, _SURE_IT_IS = 0.1, 0.9
+_WORDS_SUFFICE = 0.7
+
+
+class _Judged(NamedTuple):
+    entailed: float
+    contradicted: float
+    premise: Premise
 
 
 @dataclass(frozen=True)
@@ -29,84 +45,115 @@ class Reading:
     signals: dict[str, float]
     entailed: float
     contradicted: float
-    passage: str
-    index: int
+    premise: Premise
+    changed: str | None
+    """A value of the claim that nothing gives."""
 
     def chance(self, heads: Heads) -> float:
         weighed = probability(heads[self.head], self.signals) if self.head else self.entailed
-        return min(weighed, 1 - self.contradicted) if self.contradicted > 0.5 else weighed
+        if self.changed or self.entailed < _SURE_IT_IS_NOT:
+            return 0.499 * weighed
+        return 0.5 + weighed / 2 if self.entailed > _SURE_IT_IS else weighed
 
     @property
     def reason(self) -> str:
-        found = f", {self.signals['words_found']:.0%} of its words found" if self.head else ""
-        return f"entailment {self.entailed:.2f}, contradiction {self.contradicted:.2f}{found}"
+        parts = [f"entailment {self.entailed:.2f}, contradiction {self.contradicted:.2f}"]
+        parts += [f"{self.signals['words_found']:.0%} of its words found"] * bool(self.head)
+        parts += [f"{self.changed} is not given for this"] * bool(self.changed)
+        return ", ".join(parts)
 
 
 class Reader:
-    """Reads claims against one set of passages."""
+    """Reads claims against one set of passages. `said` is the user's side of the conversation."""
 
-    def __init__(self, entail: Entail, passages: Sequence[str], question: str | None) -> None:
-        self._entail, self._passages, self.index = entail, passages, PassageIndex(passages)
-        self._chinese = [is_chinese(passage) for passage in passages]
-        self._asked = frozenset(terms(question or ""))
+    def __init__(
+        self, entail: Entail, likeness: Likeness, passages: Sequence[str], said: Sequence[str]
+    ) -> None:
+        self._entail, self._likeness, self._said = entail, likeness, said
+        self.index, self._asked = PassageIndex(passages), frozenset(terms(" ".join(said)))
+        self._values_said = [each for text in said for each in quantities(text)]
 
-    async def read(self, claim: Hypothesis, heads: Heads) -> Reading | None:
-        """The most favourable reading, or None if the passages hold no text."""
-        language = is_chinese(claim.text)
-        # Words cannot point to evidence in another language, so the model reads all of that.
-        work = [
-            self._read_foreign(claim, window, number)
-            for number, passage in enumerate(self._passages)
-            if self._chinese[number] != language
-            for window in windows(passage, _WINDOW)
-        ]
-        if language in self._chinese and self.index.sentences:
-            work.append(self._read_covering(claim))
-        return max(await asyncio.gather(*work), key=lambda each: each.chance(heads), default=None)
-
-    async def _read_foreign(self, claim: Hypothesis, window: str, number: int) -> Reading:
-        return Reading(None, {}, *await self._judged(window, claim), window, number)
-
-    async def _read_covering(self, claim: Hypothesis) -> Reading:
-        chosen = self.index.cover(terms(claim.text)) or [0]
-        premise, closest = self.index.quote(chosen), self.index.quote(chosen[:1])
-        entailed, contradicted = await self._judged(premise, claim)
-        head = "fragment" if claim.fragment else "chinese" if is_chinese(claim.text) else "english"
-        signals = self._signals(claim, entailed, contradicted)
-        reading = Reading(
-            head, signals, entailed, contradicted, premise, self.index.sentences[chosen[0]].passage
+    async def read(self, claim: Hypothesis, others: Collection[int]) -> Reading | None:
+        """None if the passages hold no text."""
+        if not self.index.statements:
+            return None
+        found = max(self.index.matches(weighted_terms(claim)).values(), default=0)
+        likeness = (
+            await self._likeness(claim.text, self._meanings) if found < _WORDS_SUFFICE else ()
         )
-        if contradicted > 0.5 and closest != premise:
-            # Sentences from different places often seem to clash with a claim. One alone must too.
-            _, alone = await self._judged(closest, claim)
-            return replace(reading, contradicted=min(contradicted, alone))
-        return reading
+        narrow, wide, *further = premises(self.index, claim, others, likeness)
+        changed, derived = accounted(claim.own, wide.text, self._values_said)
+        judged = partial(self._judged, claim, told(self._said, claim.text, wide.text), derived)
+        first = best = await judged(narrow)
+        # Among more sentences the model sees clashes that are none, and joins what is apart.
+        clash = first.contradicted * _share(claim, narrow) ** 2
+        for premise in (wide, *further):
+            if best.entailed <= _SURE_IT_IS:
+                other = await judged(premise)
+                other = other._replace(entailed=other.entailed * (1 - clash))
+                best = (
+                    other
+                    if other.entailed > best.entailed
+                    or (
+                        max(first.entailed, first.contradicted, best.entailed) < 0.5
+                        and premise is wide
+                    )
+                    else best
+                )
+        if best.premise not in (narrow, wide):
+            changed = accounted(claim.own, best.premise.text, self._values_said)[0]
+        changed = None if claim.denied else changed or misplaced(claim.text, wide.text)
+        language = "chinese" if is_chinese(claim.text) else "english"
+        head = "fragment" if claim.fragment else language
+        comparable = is_chinese(claim.text) == is_chinese(wide.text)
+        signals = self._signals(claim, best.entailed, wide) | {
+            "first_entailment": log_odds(first.entailed),
+            "contradiction_if_close": clash,
+        }
+        return Reading(head if comparable else None, signals, *best, changed)
 
-    async def _judged(self, premise: str, claim: Hypothesis) -> tuple[float, float]:
-        found = (
-            (1.0, 0.0)
-            if same_text(premise, claim.text)
-            else await self._entail(premise, claim.text)
+    async def _judged(
+        self, claim: Hypothesis, own_words: Sequence[str], derived: Sequence[str], premise: Premise
+    ) -> _Judged:
+        stated, parts = claim.text, [*own_words, respelled(premise.text, claim.text)]
+        for value in derived:  # the model does no sums
+            if value.endswith("%"):  # "up 20% on" is "up on"
+                stated = re.sub(rf"(?:by )?{re.escape(value)} ?", "", stated)
+            else:
+                parts.append(f"即{value}。" if is_chinese(stated) else f"That comes to {value}.")
+        text = " ".join(parts)
+        holds, clashes = (1.0, 0.0) if same_text(text, stated) else await self._entail(text, stated)
+        return (
+            _Judged(clashes, holds, premise) if claim.denied else _Judged(holds, clashes, premise)
         )
-        return (found[1], found[0]) if claim.denied else found
 
-    def _signals(self, claim: Hypothesis, entailed: float, contradicted: float) -> dict[str, float]:
+    @cached_property
+    def _meanings(self) -> tuple[str, ...]:
+        return tuple(f"{each.title} {each.text}".strip() for each in self.index.statements)
+
+    def _signals(self, claim: Hypothesis, entailed: float, wide: Premise) -> dict[str, float]:
         ordered = terms(claim.own)
         own, pairs = set(ordered), list(pairwise(ordered))
-        missing = {term for term in own if term not in self.index}
-        new, count = missing - self._asked, max(len(own), 1)
-        found = 1 - len(missing) / count if own else entailed
-        together = self.index.most_in_one_sentence(own) / count if own else 1
+        missing = {
+            t
+            for t in own.difference(terms(respelled(wide.text, claim.text)))
+            if t not in self.index
+        }
+        new = missing - self._asked
+        found = 1 - len(missing) / len(own) if own else entailed
         return {
             "entailment": log_odds(entailed),
-            "entailment_if_close": log_odds(entailed) * together,
-            "contradiction_if_close": contradicted * together**2,
             "words_found": found,
-            "words_found_or_asked": 1 - len(new) / count if own else entailed,
-            "word_pairs_found": sum(map(self.index.has_pair, pairs)) / len(pairs)
-            if pairs
-            else found,
+            "words_quoted": _share(claim, wide),
+            "word_pairs_found": fmean(map(self.index.has_pair, pairs)) if pairs else found,
             "new_words": math.log1p(len(new)),
-            "new_number": float(any(term[0].isdigit() for term in new)),
             "new_name": float(not new.isdisjoint(names(claim.own))),
         }
+
+
+def _share(claim: Hypothesis, premise: Premise) -> float:
+    """Of the claim's words, those in the premise."""
+    own = set(terms(claim.own))
+    return (
+        len(own.intersection(terms(respelled(premise.text, claim.text)))) / len(own) if own else 1
+    )

@@ -15,11 +15,19 @@ _SHIPPED = {
     **dict.fromkeys(("chinese", "zh", "zh-cn", "中文"), "chinese"),
 }
 _USED_FOR = {
-    "support": ("split", "verify", "background", "check", "usefulness_for_ground_truth"),
+    "support": (
+        "split",
+        "declines",
+        "verify",
+        "background",
+        "check",
+        "usefulness_for_ground_truth",
+    ),
     "usefulness": ("usefulness", "check", "usefulness_for_ground_truth"),
     "relevancy": ("questions",),
     "entities": ("entities",),
     "rubric": ("rubric",),
+    "refusal": ("split", "declines"),
 }
 CUSTOM = "custom-"
 

@@ -24,7 +24,10 @@ class Network(Protocol):
         """The tokens of a text, or of a pair."""
 
     def forward(self, batch: Mapping[str, Any]) -> Any:
-        """numpy arrays in and out: a classifier's logits, or an encoder's state for each token."""
+        """numpy arrays in and out: a classifier's logits, or an encoder's state for each token.
+
+        An encoder gives those of its last layer and of every third before it, as the first axis.
+        """
 
     def settings(self, name: str) -> dict[str, Any]:
         """A JSON file that came with the model, or nothing."""

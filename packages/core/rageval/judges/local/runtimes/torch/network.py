@@ -20,7 +20,7 @@ _FEWEST_TOKENS = 200
 
 class TorchNetwork:
     def __init__(self, spec: Spec, classifier: bool) -> None:
-        self._spec, self._device = spec, _usable(spec.device)
+        self._spec, self._classifier, self._device = spec, classifier, _usable(spec.device)
         self._tokenizer = _from_pretrained(_tokenizer, spec.source, revision=spec.revision)
         kind: Any = (
             transformers.AutoModelForSequenceClassification
@@ -54,7 +54,11 @@ class TorchNetwork:
     def forward(self, batch: Mapping[str, Any]) -> Any:
         given = {key: torch.from_numpy(rows).to(self._device) for key, rows in batch.items()}
         with torch.inference_mode():
-            output = self._fast(given) if self._fast else self._network(**given)[0]
+            if self._classifier:
+                output = self._fast(given) if self._fast else self._network(**given)[0]
+            else:
+                found = self._network(**given, output_hidden_states=True)
+                output = torch.stack([found[0], *found.hidden_states[-4::-3]])
         return output.float().cpu().numpy()
 
     def settings(self, name: str) -> dict[str, Any]:

@@ -4,10 +4,9 @@ from hypothesis import strategies as st
 
 from rageval.judges.local.hypotheses import alternatives
 from rageval.metrics import Faithfulness, refusal_rate
-from rageval.text.claims import is_refusal, split_claims
-from rageval.text.passages import PassageIndex, windows
+from rageval.text.claims import is_refusal, split
+from rageval.text.passages import windows
 from rageval.text.sentences import LONGEST, sentences
-from rageval.text.words import terms
 
 PIECES = [*"aB 1.,;:?!\n。，；是的巴黎(）[]*#-", " and ", ", but ", "It is "]
 TEXTS = st.lists(st.sampled_from(PIECES)).map("".join) | st.text()
@@ -34,16 +33,16 @@ TEXTS = st.lists(st.sampled_from(PIECES)).map("".join) | st.text()
         ("馆长的观点是，图书馆应当免费。", ["馆长的观点是，图书馆应当免费"]),
         ("但需要注意的是，图书馆周二闭馆。", ["但需要注意的是，图书馆周二闭馆"]),
         ("需要注意的是，图书馆周二闭馆。", ["图书馆周二闭馆"]),
-        ("Run this:\n```shell\n    ferry start --now\n```", ["ferry start --now"]),
+        ("Run this:\n```shell\n    ferry start --now\n```", []),
         ("1871", ["1871"]),
     ],
 )
 def test_claims_are_clauses(text, expected):
-    assert [text[slice(*claim.span)] for claim in split_claims(text)] == expected
+    assert [text[slice(*claim.span)] for claim in split(text)] == expected
 
 
 def test_a_clause_gets_its_subject_and_loses_its_citation():
-    claims = split_claims("The tower is red and was built in 1902 [2].")
+    claims = split("The tower is red and was built in 1902 [2].")
     assert [claim.text for claim in claims] == ["The tower is red.", "The tower was built in 1902."]
 
 
@@ -51,7 +50,10 @@ def test_a_clause_gets_its_subject_and_loses_its_citation():
     ("text", "last"),
     [
         ("The ferry is red, while the tram is blue and is new.", "the tram is new."),
-        ("Once it is moored, the ferry is cleaned and is fuelled.", "the ferry is fuelled."),
+        (
+            "Once it is moored, the ferry is cleaned and is fuelled.",
+            "Once it is moored, the ferry is fuelled.",
+        ),
         ("The ferry never stopped at Holm and was late.", "The ferry was late."),
         ("The ferry isn't painted red and is old.", "The ferry is old."),
         ("这座桥并不是木头做的，而是石头做的。", "这座桥是石头做的。"),
@@ -60,7 +62,7 @@ def test_a_clause_gets_its_subject_and_loses_its_citation():
     ],
 )
 def test_a_borrowed_subject_is_the_nearest_and_leaves_its_negation_behind(text, last):
-    assert split_claims(text)[-1].text == last
+    assert split(text)[-1].text == last
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ def test_a_negative_statement_is_no_refusal(text):
 
 @given(TEXTS)
 def test_spans_of_claims_lie_in_the_text_in_order(text):
-    edges = [edge for claim in split_claims(text) for edge in claim.span]
+    edges = [edge for claim in split(text) for edge in claim.span]
     assert edges == sorted(edges)
     assert all(0 <= edge <= len(text) for edge in edges)
 
@@ -90,11 +92,6 @@ def test_sentences_and_windows_lose_no_letter_and_always_fit(text, times):
     for parts in (pieces, windows(text, 50)):
         assert list(filter(str.isalnum, "".join(parts))) == list(filter(str.isalnum, text))
     assert all(len(piece) <= LONGEST for piece in pieces)
-
-
-def test_evidence_comes_with_the_sentence_that_its_pronoun_points_to():
-    index = PassageIndex(["Trams are blue. The tower is old. It has 90 steps. Buses are red."])
-    assert index.quote(index.cover(terms("90 steps"))) == "The tower is old. It has 90 steps."
 
 
 @pytest.mark.parametrize(
