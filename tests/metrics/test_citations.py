@@ -25,6 +25,8 @@ CONTEXTS = [
         ("Bicycles travel free", "([fares](https://ferry.example/fares#bikes))", "[chunk-77]"),
         ("Bicycles travel free", "[1].\n\nSources:\n[1] https://ferry.example/fares", "[1]"),
         ("The captain is Ada", "(Source: crew.docx, p. 2)", "(Source: timetable.pdf)"),
+        ("The captain is Ada", "[1].\n\nSources: [1] crew.docx, [2] x.pdf", "[1]"),
+        ("The ferry leaves at six", "[docs/timetable.pdf]", "[old/timetable.pdf]"),
         ("The captain is Ada", "[chunk-77]", "[chunk-78]"),
     ],
 )

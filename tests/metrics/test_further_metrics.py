@@ -110,9 +110,17 @@ def test_a_citation_must_point_at_a_context_that_supports_it(endpoint, monkeypat
     ("question", "answer", "refuses"),
     [
         (None, "I don't know.", 1),
-        ("What is the fare?", "Sorry, the context does not mention the fare. The ferry leaves at six.", 1),
+        (
+            "What is the fare?",
+            "Sorry, the context does not mention the fare. The ferry leaves at six.",
+            1,
+        ),
         (None, "抱歉，根据提供的资料无法回答这个问题。", 1),
-        ("When does it leave, and what is the fare?", "The ferry leaves at six. I don't know the fare.", 0),
+        (
+            "When does it leave, and what is the fare?",
+            "The ferry leaves at six. I don't know the fare.",
+            0,
+        ),
         (None, "Dogs cannot travel.", 0),
     ],
 )

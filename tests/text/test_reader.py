@@ -131,3 +131,24 @@ def test_what_is_set_aside_is_named():
 
 def test_a_sentence_under_a_list_of_sources_is_still_a_claim():
     assert claims("Sources:\n- fleet.pdf\n\nThe ferry is free.")[0][0] == "The ferry is free."
+
+
+@pytest.mark.parametrize(
+    ("answer", "fact"),
+    [
+        ("It is red.\n\nSource: a.pdf\n\n- Late payments cost extra", "cost extra"),
+        ("[1] 《员工手册》规定年假10天。", "10天"),
+        ("## Sources\n- Salmon provides 570 IU of vitamin D", "570 IU"),
+        ("It is red.[^1]\n\n[^1]: Students pay only $2.", "$2"),
+        ("The fee is $50 but the documents do not mention a deadline.", "$50"),
+        ("Refunds take 14 days (the documents do not specify business days).", "14 days"),
+        ("The valid range is [0, 100].", "[0, 100]"),
+        ("It holds 10<sup>6</sup> cells.", "10^6"),
+        ("| Price | $20 |\n|---|---|\n| Storage | 5 GB |", "Price, the value is $20"),
+        ("## Pro costs $20\nLet me know if you need more.", "$20"),
+        ("3、4月份是旺季。", "3、4月份"),
+        ("It costs ~~$30~~ $20.", "It costs $20"),
+    ],
+)
+def test_no_form_hides_a_fact(answer, fact):
+    assert any(fact in each.text for each in split(answer))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from rageval.text.markers import FILE, URL, Target
+from rageval.text.markers import FILE, URL, Target, names_in
 from rageval.text.reader import Reading, read
 from rageval.text.sentences import Span, trimmed
 from rageval.text.words import folded, terms
@@ -76,10 +76,21 @@ class Sources:
 
     def _named(self, name: str) -> list[int]:
         file = re.split("[#?]", name)[0].rstrip("/")
-        base = file.rpartition("/")[2] if re.fullmatch(FILE, file) else file
-        for spelling in dict.fromkeys((name, file, base)):
-            whole = re.compile(rf"(?<![a-z\d_-]){re.escape(spelling)}(?![a-z\d_-])")
-            for texts in (self._ids, self._openings):
+        is_file = re.search(rf"{FILE}\Z", file) and "://" not in file
+        # "Document 1" at the start of a context is its name. Further in, it is a mention.
+        reach = (
+            _OPENING
+            if re.search("[^a-z\\d _:-]", name) or not name[-1:].isdigit()
+            else len(name) + 8
+        )
+        openings = [each[:reach] for each in self._openings]
+        for spelling in dict.fromkeys(
+            (name, file, *(re.split("[/ ]", file)[-1:] if is_file else ()))
+        ):
+            # A shortened name must not lie inside another that is as long.
+            before = r"(?<![\w-])" if spelling in (name, file) else r"(?<![\w/-])(?<!\w )"
+            whole = re.compile(rf"{before}{re.escape(spelling)}(?![a-z\d_-])")
+            for texts in (self._ids, openings):
                 if len(spelling) > 1 and (
                     found := [at for at, t in enumerate(texts) if whole.search(t)]
                 ):
@@ -90,9 +101,11 @@ class Sources:
 def _listed(answer: str, reading: Reading) -> Iterator[tuple[str, list[str]]]:
     """What the answer's own list of sources, or its footnotes, say that each marker stands for."""
     for unit in reading.units:
-        if unit.kind == "sources" and (line := _LISTED.match(answer[slice(*unit.span)][:600])):
-            names = re.findall(f"{URL}|{FILE}", line[2]) or [line[2].strip(" .。*《》")]
-            yield _plain(line[1]).lstrip("^"), [_plain(each) for each in names]
+        text = answer[slice(*unit.span)][:600].strip()
+        if unit.kind == "sources" or (unit.markers and text.startswith("[")):
+            for line in filter(None, map(_LISTED.match, re.split(r"(?=\[\^?\w{1,40}\])", text))):
+                title = [line[2].strip(" .。,;*《》")] if unit.kind == "sources" else []
+                yield _plain(line[1]).lstrip("^"), [*map(_plain, names_in(line[2]) or title)]
 
 
 def _plain(name: str) -> str:

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from rageval.text.clauses import CONDITIONAL, DEPENDENT, LIMITS, bare_yes_or_no, clauses, pieces
 from rageval.text.filler import ATTRIBUTION, OPENING, Chances, by_rule, only_leads_in
+from rageval.text.markers import names_in
 from rageval.text.markup import HIDDEN, Masked
+from rageval.text.quantities import measures
 from rageval.text.reader import Unit, read
 from rageval.text.sentences import Span, trimmed
 from rageval.text.subjects import named_in, subject_of, with_referent, with_subject
-from rageval.text.tables import stated, yes_or_no
+from rageval.text.tables import stated
 from rageval.text.words import is_chinese, length
 
 Label = Callable[[str], Chances]
@@ -79,7 +81,7 @@ def texts_to_label(text: str) -> list[str]:
     for unit in reading.units:
         if unit.kind in ("statement", "heading", "cell"):
             found += unit.scope[:-2] if unit.kind == "cell" else unit.scope
-        if unit.kind == "statement" or _leads_in(unit):
+        if unit.kind == "statement" or _states_a_figure(unit):
             found += [unit.text, *(words for _, words in _pieces(unit, reading.masked))]
     return list(dict.fromkeys(filter(None, found)))
 
@@ -91,7 +93,7 @@ def statements(text: str) -> list[Claim]:
         if unit.kind == "cell":
             *above, row, column = unit.scope
             found.append(Claim(in_scope(tuple(above), stated(row, column, unit.text)), unit.body))
-        elif unit.kind == "statement" or (_leads_in(unit) and _FIGURE.search(unit.text)):
+        elif unit.kind == "statement" or _states_a_figure(unit):
             found.append(Claim(in_scope(unit.scope, unit.text), unit.body))
     return found
 
@@ -101,8 +103,13 @@ def _limits(words: str) -> bool:
     return bool(CONDITIONAL.match(words) or DEPENDENT.match(words) or LIMITS.match(words))
 
 
-def _leads_in(unit: Unit) -> bool:
-    return unit.kind == "heading" and unit.text.endswith((":", "："))
+def _states_a_figure(unit: Unit) -> bool:
+    """Whether a heading is a claim as well: "There are 12 stops:"."""
+    if unit.kind != "heading" or length(unit.text) < 3 or not _FIGURE.search(unit.text):
+        return False
+    return (unit.text.endswith((":", "：")) and length(unit.text) > 5) or (
+        bool(measures(unit.text)) and not unit.in_table
+    )
 
 
 def split(
@@ -162,6 +169,7 @@ class _Splitter:
         self._masked, self._label = masked, label
         self._bars = (_SURE_IN_REFUSAL,) * 2 if declines else (_SURE_OF_WHOLE, _SURE_OF_PIECE)
         self._asked = set(re.findall(r"\d+", question))
+        self._measures_asked = measures(question)
         self._subject = named_in(question)
         self.found = Split()
         self.yes_or_no: Span | None = None
@@ -171,14 +179,12 @@ class _Splitter:
             self.found.asides.append(Aside(unit.span, _FORMS[unit.kind]))
         elif unit.kind == "cell":
             self._cell(unit)
-        elif unit.kind == "statement":
+        elif unit.kind == "statement" or (_states_a_figure(unit) and self._has_figure(unit.text)):
             self._statement(unit)
-        elif _leads_in(unit) and length(unit.text) > 5 and self._has_figure(unit.text):
-            self._statement(unit)  # a lead-in that states a figure: "There are 12 stops:"
 
     def _cell(self, unit: Unit) -> None:
-        if by_rule(unit.text).refusal or not (
-            length(unit.text) or yes_or_no(unit.text) is not None
+        if (by_rule(unit.text).refusal and not measures(unit.text)) or not (
+            unit.text.strip("-–—/ ")
         ):
             self.found.asides.append(Aside(unit.body, "a cell with no value"))
         else:
@@ -226,7 +232,7 @@ class _Splitter:
             if not (is_empty or chance.claim < of_piece):
                 return ""
             if (sure := whole if is_empty else chance).refusal > sure.courtesy:
-                return _REFUSAL
+                return _REFUSAL if measures(words) <= self._measures_asked else ""
             if chance.claim >= (0.9 if asks else 0.02) and self._has_figure(words):
                 return ""
             return "a question" if asks else "a courtesy"
@@ -275,7 +281,9 @@ class _Splitter:
             for each in scope
             if _limits(each) or length(each) <= 2 or self._label(each).claim >= _SURE_OF_PIECE
         )
-        return tuple(each for each in kept if each and not only_leads_in(f"from {each}"))
+        return tuple(
+            each for each in kept if each and not (only_leads_in(f"from {each}") or names_in(each))
+        )
 
     def _has_figure(self, words: str) -> bool:
         return bool(_FIGURE.search(words)) and not self._asked.issuperset(re.findall(r"\d+", words))

@@ -8,6 +8,8 @@ from rageval.text.sentences import Span
 
 FILE = r"[\w./%-]{1,120}\.(?:pdf|docx?|md|txt|html?|xlsx?|csv|pptx?|json|rst)\b"
 URL = r"https?://[^\s)\]>）】\"]{1,500}"
+RAISES = r"(?:(?<=\b10)|(?<=\bm)|(?<=\b[ck]m))"
+"""What a raised number after it is a power of."""
 _NOUN = (
     r"(?:doc(?:ument)?|source|src|ref(?:erence)?|passage|context|chunk|excerpt|citation|cite|id"
     r"|来源|资料|文档|引用|参考(?:资料|文献)?|出处|片段|段落)s?"
@@ -17,7 +19,8 @@ _LINK = r"\[[^\[\]\n]{1,120}\]\([^()\s]{1,500}(?: \"[^\"\n]{0,100}\")?\)"
 _MARKER = re.compile(
     rf"(?P<link>[(（](?:(?:see|source:|来源：) ?)?{_LINK}(?:[,;] ?{_LINK}){{0,9}}[)）]|{_LINK})"
     r"|##(?P<ragflow>\d{1,3})\$\$|\ue200(?P<private>[^\ue201]{1,200})\ue201"
-    rf"|<sup>\[?(?P<raised>{_NUMBERS})\]?</sup>|(?:(?<=[.。,，\u4e00-\u9fff])|(?<=[a-z]{3}))"
+    rf"|(?!{RAISES})<sup>\[?(?P<raised>{_NUMBERS})\]?</sup>|(?:(?<=[.。,，\u4e00-\u9fff])|"
+    rf"(?<=[a-z]{3}))"
     rf"(?P<tiny>[¹²³⁴⁵⁶⁷⁸⁹]{{1,2}})"
     r"|\[\[?(?P<square>[^\[\]\n]{1,160})\]\]?|[【［〔](?P<wide>[^【】［］〔〕\n]{1,160})[】］〕]"
     r"|[(（](?P<round>[^()（）\n]{1,160})[)）]",
@@ -29,12 +32,15 @@ _NUMBERED = re.compile(
     re.IGNORECASE,
 )
 _SOURCE_IS = re.compile(rf"{_NOUN} ?[:：] ?(.+)", re.IGNORECASE)
-_FILE_CITED = re.compile(rf"(?:see |详?见)?({FILE}|{URL})(?:[#,，:;\s].{{0,40}})?", re.IGNORECASE)
+_FILE_CITED = re.compile(
+    rf"(?:see |详?见)?((?:[A-Z]\w* ){{0,4}}{FILE}|{URL})(?:[#,，:;\s].{{0,40}})?", re.IGNORECASE
+)
 _PAGE = re.compile(
     r"(?:see )?(?:pp?\.|pages?|§|sec\.|section) ?[\d.–-]{1,9}|第\d{1,4}页", re.IGNORECASE
 )
 _DAGGER = re.compile(r"(?:\d+:)?(\d{1,3})†(.*)")
 _ID = re.compile(r"\^[\w-]{1,40}|(?=\S*\d)[A-Za-z\d][A-Za-z\d_:#./-]{2,80}|[a-z]+(?:[_-][a-z]+)+")
+_A_VALUE = re.compile(r"0 ?[,–-] ?\d+|(?:ID:? ?)?\d{4,}|[\d.]+[A-Za-z]{1,3}")
 _RANGE = re.compile(r"(\d+)(?: ?[–-] ?(\d+))?")
 
 
@@ -61,6 +67,11 @@ def markers(text: str) -> Iterator[Marker]:
             yield marker
 
 
+def names_in(text: str) -> list[str]:
+    """Addresses and files. Capitalised words before a file's name may be a part of it."""
+    return re.findall(rf"{URL}|(?:(?!See )[A-Z]\w* ){{0,4}}{FILE}", text)
+
+
 def _link(text: str, found: re.Match[str]) -> Marker:
     links = re.findall(r"\[([^\]]*)\]\(([^\s)]*)", found[0])
     numbers = [_NUMBERED.fullmatch(label) for label, _ in links]
@@ -82,6 +93,8 @@ def _bracketed(found: re.Match[str]) -> Marker | None:
     style = str(found.lastgroup)
     inner, square = found[style].strip(), style in ("square", "wide")
     targets: list[Target] = []
+    if _A_VALUE.fullmatch(inner) or re.search("[$€£¥%]\\d|\\d[%元]", re.sub(URL, "", inner)):
+        return None
     if style == "ragflow":
         targets = [Target(inner, int(inner))]
     elif style == "tiny":
@@ -91,7 +104,7 @@ def _bracketed(found: re.Match[str]) -> Marker | None:
     elif dagger := _DAGGER.fullmatch(inner):
         targets = [Target(dagger[2].removesuffix("source"), int(dagger[1]))]
     elif named := _SOURCE_IS.fullmatch(inner) or _FILE_CITED.fullmatch(inner):
-        targets = [Target(each) for each in re.findall(f"{URL}|{FILE}", inner) or [named[1]]]
+        targets = [Target(each) for each in names_in(inner) or [named[1]]]
     elif square and _ID.fullmatch(inner):
         targets = [Target(inner)]
     elif not (style == "private" or _PAGE.fullmatch(inner)):

@@ -3,7 +3,7 @@
 import html
 import re
 
-from rageval.text.markers import Marker, markers
+from rageval.text.markers import RAISES, Marker, markers
 from rageval.text.sentences import Span
 
 HIDDEN = "\0"
@@ -14,15 +14,17 @@ _TAGS = (
     "|summary|font"
 )
 _MARKUP = re.compile(
-    rf"</?(?:{_TAGS})\b[^<>\n]{{0,200}}>|!\[[^\]\n]{{0,200}}\]\([^)\n]{{0,500}}\)|\*\*+|~~"
+    rf"</?(?:{_TAGS})\b[^<>\n]{{0,200}}>|!\[[^\]\n]{{0,200}}\]\([^)\n]{{0,500}}\)|\*\*+"
+    r"|~~[^~\n]{1,200}~~"
     r"|\\(?=[^\w\s])"
     r"|(?<![\w*])\*(?=[^\s\d])|(?<=[^\s\d])\*(?![A-Za-z\d])|(?<!\w)__?(?=\w)|(?<=[^\W_])__?(?!\w)"
-    r"|[\U0001f300-\U0001faff\ufe0f\u200b-\u200d\ufeff✨✈❤☺☀⭐⚠ℹ]"
+    r"|(?![🟢🔴])[\U0001f300-\U0001faff\ufe0f\u200b-\u200d\ufeff✨✈❤☺☀⚠ℹ]"
 )
 _EMOJI_STOP = re.compile(
     r"\w ?([\U0001f300-\U0001faff])[\U0001f300-\U0001faff\ufe0f]{0,8}(?: ?[\u4e00-\u9fff]"
     r"| [A-Z][a-z])"
 )
+_POWER = re.compile(rf"{RAISES}<sup>")
 _BREAK = re.compile(r"<br|</(?:p|li|div|h[1-6])>")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _SPACE_BEFORE = re.compile(r" (?=[,.;:!?，。；：)](?!\d))")
@@ -44,6 +46,8 @@ class Masked:
             chars[start:end] = HIDDEN * (end - start)
         for gap in _BREAK.finditer(outside_code):
             chars[gap.start()] = " "
+        for power in _POWER.finditer(outside_code):
+            chars[power.start()] = "^"
         for stop in _EMOJI_STOP.finditer(outside_code):
             chars[stop.start(1)] = "." if stop[0][0].isascii() else "。"
         self.text = "".join(chars)

@@ -49,6 +49,8 @@ _NAME = re.compile(r"\b[A-Z]\w+ \Z")
 _REFERENCE = re.compile(
     r"\b(?:passage|context|document|source)s? (?:\d,? (?:and )?)*\Z", re.IGNORECASE
 )
+_MINUS = re.compile(r"(?:(?<![\d°CF℃])(?<![\d°CF℃] )[-−]|minus |零下)\Z")
+_RANGE_END = re.compile(r" ?(?:[-–~到至]|to) ?[$€£]?\d{1,3}(?:\.\d)? ?(thousand|[mb]illion|[万亿])")
 _HEDGE = re.compile(
     r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|(?:more|less|fewer) than"
     r"|at least"
@@ -115,11 +117,7 @@ def _date(match: re.Match[str]) -> Iterator[Quantity]:
 def _slashed(match: re.Match[str]) -> Iterator[Quantity]:
     """Either order of day and month."""
     one, other, year = map(float, match.groups())
-    return (
-        Quantity("date", (year, m, d), is_firm=False)
-        for m, d in {(one, other), (other, one)}
-        if m <= 12
-    )
+    return (Quantity("date", (year, m, d)) for m, d in {(one, other), (other, one)} if m <= 12)
 
 
 def _time(match: re.Match[str]) -> Iterator[Quantity]:
@@ -149,6 +147,16 @@ def _fraction(match: re.Match[str]) -> Iterator[Quantity]:
     yield Quantity("amount", (100 * share,), "%", step=1, is_firm=match["count"] is not None)
 
 
+def _midnight(match: re.Match[str]) -> Iterator[Quantity]:
+    yield Quantity("time", (0,), is_firm=False)
+
+
+def _vulgar(match: re.Match[str]) -> Iterator[Quantity]:
+    whole, above, below = (int(each or 0) for each in match.groups())
+    if above < below:
+        yield Quantity("amount", (whole + above / below,), step=0.01)
+
+
 def _interval(match: re.Match[str]) -> Iterator[Quantity]:
     count = {"third": 3, "fourth": 4}.get(match["nth"], 2)
     yield Quantity("amount", (count,), match["unit"] or "week", step=1)
@@ -170,6 +178,12 @@ def _amount(match: re.Match[str]) -> Iterator[Quantity]:
     number += 0.5 * any(parts.get(name) for name in ("half", "half_after"))
     scale, money = _SCALES.get(parts.get("scale") or "", 1), parts.get("money") or ""
     scale *= {"千": 0.1, "万": 0.01}.get((parts.get("percent") or " ")[0], 1)
+    if not parts.get("scale") and (
+        far := _RANGE_END.match(match.string, match.end("number") if spelled else end)
+    ):
+        scale = _SCALES[far[1]]  # "3-5万"
+    if unit in ("cent", "cents", "‰"):
+        scale, unit = (scale / 10, "%") if unit == "‰" else (scale / 100, "dollar")
     if money and unit == "m":
         scale, unit = 1e6, ""
     name = UNITS_ZH.get(unit) or {"F": "°F", "C": "°C"}.get(unit) or unit.rpartition(" ")[2]
@@ -177,9 +191,12 @@ def _amount(match: re.Match[str]) -> Iterator[Quantity]:
     name = MONEY.get((money or name).lower().removesuffix("s"), money or name)
     if unit and name != "%" and not parts.get("half_after") and (money or not is_unit(name)):
         end = len(match.string[match.start() : match.start("unit")].rstrip(" -)")) + match.start()
-    before = match.string[max(match.start() - 24, 0) : match.start()]
+    start = match.start()
+    before = match.string[max(start - 24, 0) : start]
     if _REFERENCE.search(before):
         return
+    if name.startswith("°") and (sign := _MINUS.search(before)):
+        number, start = -number, start - len(sign[0])
     if not is_unit(name) and _NAME.search(before) and 0 < number < 100:
         name = IN_A_NAME
     if name in ("折", "成"):
@@ -192,14 +209,18 @@ def _amount(match: re.Match[str]) -> Iterator[Quantity]:
     step = 10.0 ** (
         -len(digits.partition(".")[2]) if "." in digits else len(digits) - len(digits.rstrip("0"))
     )
-    is_firm = (spelled[:1].isdigit() and number > 0) or (
-        number not in (0, 1) and (is_unit(name) or (number > 2 and bool(name)))
+    is_one = spelled.lower() in ("one", "一") and name in ("year", "month", "week", "hour")
+    is_firm = (
+        is_one
+        or (spelled[:1].isdigit() and (number > 0 or is_unit(name)))
+        or (number not in (0, 1) and (is_unit(name) or (number > 2 and bool(name))))
     )
-    yield Quantity("amount", (number * scale,), name, (match.start(), end), step * scale, is_firm)
+    yield Quantity("amount", (number * scale,), name, (start, end), step * scale, is_firm)
 
 
 _DIGITS = (
-    r"(?<![A-Za-z\d.,_/#])(?<![A-Za-z]-)(?P<number>\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,9})?|\d{1,15}"
+    r"(?:(?<![A-Za-z\d._/#])|(?<=RMB|USD|CNY|EUR))(?<![A-Za-z]-)(?P<number>\d{1,3}(?:,\d{3}){1,5}"
+    r"(?:\.\d{1,9})?|\d{1,15}"
     r"(?:\.\d{1,9})?)(?!\d|\.\d)"
 )
 _WORDS = (
@@ -230,6 +251,7 @@ _READERS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Quantit
             r"(?:12 )?noon\b",
             _time,
         ),
+        (r"(?i)\b(?:12 )?midnight\b|(?:晚上|半夜|午夜)(?:12|十二)点(?![半\d])", _midnight),
         (
             r"(?P<half>[上下]午|早上|晚上|凌晨|傍晚)?(?<![\d:])(?P<hour>\d\d?)[:：]"
             r"(?P<minute>\d\d)(?::\d\d)?(?!\d)",
@@ -255,8 +277,9 @@ _READERS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Quantit
             r"(?P<part>half|third|quarter|fifth|tenth)s?(?= of\b| the\b|[.,]|$)",
             _fraction,
         ),
+        (r"(?<![\d/])(?:(\d) )?([1-7])/([2348])(?= [a-z])", _vulgar),
         (
-            rf"(?P<money>[$€£¥￥]|\b(?:USD|EUR|GBP|RMB|CNY)(?= ))?(?(money) ?){_DIGITS}{_SCALE}"
+            rf"(?P<money>[$€£¥￥₹₩]|\b(?:USD|EUR|GBP|RMB|CNY))?(?(money) ?){_DIGITS}{_SCALE}"
             rf"(?:{UNIT})?",
             _amount,
         ),
@@ -276,3 +299,14 @@ _READERS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Quantit
         (rf"(?P<number>[{_HAN}]{{1,6}}[万亿][{_HAN}万]{{0,8}})", _amount),
     )
 ]
+
+
+def measures(text: str) -> set[tuple[float | None, ...]]:
+    """The amounts that have a unit, but for years of the calendar. Few titles or apologies do."""
+    return {
+        each.numbers
+        for each in quantities(text)
+        if is_unit(each.unit)
+        and each.is_firm
+        and not (each.unit == "year" and (each.numbers[0] or 0) > 999)
+    }

@@ -13,6 +13,7 @@ from typing import Literal
 from rageval.text.blocks import Block, blocks
 from rageval.text.markers import FILE, URL, Marker
 from rageval.text.markup import HIDDEN, Masked
+from rageval.text.quantities import measures
 from rageval.text.sentences import Span, sentences
 from rageval.text.tables import is_transposed, row_name
 from rageval.text.words import length
@@ -39,6 +40,7 @@ _SOURCES = re.compile(
 _NAMES_A_SOURCE = re.compile(rf"{URL}|{FILE}|《|\b(?:pp?\.|page|section|clause) ?\d", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"\[\^?[\w-]{1,40}\]:|[¹²³⁴⁵⁶⁷⁸⁹]")
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|can|must|will)\b|[是为]")
+_OBJECT = re.compile(r"[a-z]{3}s (?:an?|the|only) |规定|占")
 _LABEL = re.compile(r"([^:：.。,，\n]{1,40})(?::(?=[\s\0])|：)")
 _LONGEST_SCOPE = 200
 
@@ -57,6 +59,7 @@ class Unit:
     body: Span
     scope: tuple[str, ...] = ()
     is_item: bool = False
+    in_table: bool = False
     markers: tuple[Marker, ...] = ()
 
 
@@ -90,14 +93,19 @@ def _lists_sources(block: Block, text: str, masked: Masked, earlier: set[Block])
     if block.role in ("code", "table"):
         return False
     words, line = masked.words(block.body), text[slice(*block.span)]
-    if _VERB.search(re.sub(rf"{URL}|《.*?》|[\"“].*?[\"”]", "", words[:600])) and length(words) > 4:
+    rest = re.sub(rf"{URL}|{FILE}|《.*?》|[\"“].*?[\"”]", "", words[:600])
+    is_sentence = rest.endswith((".", "。")) and _OBJECT.search(rest)
+    if measures(rest) or is_sentence or (_VERB.search(rest) and length(words) > 4):
         return False
     names_one = bool(_NAMES_A_SOURCE.search(line[:600]))
     if label := _SOURCES.match(words):
         return names_one or length(words[label.end() :]) <= 8
     opens_with_marker = masked.text.startswith(HIDDEN, block.span[0]) and line[0] in "[【"
-    listed = bool(earlier) and (opens_with_marker or block.is_item or names_one)
-    under_label = not earlier.isdisjoint(block.above) or (listed and not block.above)
+    listed = bool(earlier) and (opens_with_marker or names_one)
+    heads = (masked.words(each.body) for each in block.above if each in earlier)
+    under_label = any(map(_SOURCES.fullmatch, heads)) or (
+        listed and earlier.issuperset(block.above)
+    )
     bare = re.fullmatch(rf"<?(?:{URL}|{FILE})>?", words) and not block.above
     return bool(under_label or _FOOTNOTE.match(line) or (opens_with_marker and names_one) or bare)
 
@@ -143,16 +151,23 @@ def _as_scope(block: Block, masked: Masked) -> str:
 def _cells(table: Block, masked: Masked, scope: tuple[str, ...]) -> Iterator[Unit]:
     header = [masked.words(cell)[:_LONGEST_SCOPE] for cell in table.rows[0]] if table.rows else []
     reached = table.span[0]
+    if is_bare := len(header) == 2 and bool(measures(header[1])):  # its first row is a fact too
+        header = ["", ""]
     order = -1 if is_transposed([[masked.words(c) for c in row] for row in table.rows[:20]]) else 1
     for number, row in enumerate(table.rows):
         name = row_name(header, [masked.words(row[0])[:_LONGEST_SCOPE]])
         for column, cell in enumerate(row):
             if cell[0] >= reached and cell[0] < cell[1]:  # else it is merged, and has been read
                 reached = cell[1]
-                is_value = number and (column or len(row) == 1)
+                is_value = (number or is_bare) and (column or len(row) == 1)
                 place = (name if column else "", "".join(header[column : column + 1]))[::order]
                 yield Unit(
-                    masked.words(cell), cell, "cell" if is_value else "heading", cell, scope + place
+                    masked.words(cell),
+                    cell,
+                    "cell" if is_value else "heading",
+                    cell,
+                    scope + place,
+                    in_table=True,
                 )
 
 

@@ -18,10 +18,10 @@ _HTML_PART = re.compile(r"<(/?)(tr|t[dh]|caption|table)\b([^<>]{0,500})>", re.IG
 _SPANS = re.compile(r"(row|col)span\W{1,3}(\d{1,2})", re.IGNORECASE)
 _PIPE = re.compile(r"(?<!\\)\|")
 _YES = re.compile(
-    r"[✅✓✔☑√●]\W*|yes|y|true|是|有|支持|可以|包含|需要|included|supported", re.IGNORECASE
+    r"[✅✓✔☑√●🟢]\W*|yes|y|true|是|有|支持|可以|包含|需要|included|supported", re.IGNORECASE
 )
 _NO = re.compile(
-    r"[❌✗✘✖❎×✕]\W*|no|n|false|否|无|没有|不支持|不可以|不含|不需要|not (?:included|supported)",
+    r"[❌✗✘✖❎×✕🔴]\W*|no|n|false|否|无|没有|不支持|不可以|不含|不需要|not (?:included|supported)",
     re.IGNORECASE,
 )
 _PROPERTIES = re.compile(

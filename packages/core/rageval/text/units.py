@@ -33,6 +33,11 @@ UNITS_ZH = {
     "元": "¥",
     "块": "¥",
     "美元": "$",
+    "欧元": "€",
+    "英镑": "£",
+    "港元": "港元",
+    "日元": "日元",
+    "微克": "mcg",
     "岁": "岁",
     "折": "折",
     "成": "成",
@@ -49,10 +54,13 @@ MONEY = {
     "cny": "¥",
     "￥": "¥",
 }
+SHARES = ("%", "% off", "折")
+OUR_OWN = (*SHARES, *"$€£¥₹₩岁成", "港元", "日元")
+"""Those that `pint` does not convert."""
 _COUNTED_ZH = "个|次|位|名|人|件|本|张|台|条|份|层|楼|晚|倍|期|级|号|家|项|度"
 _MEASURES_ZH = "|".join(sorted(UNITS_ZH, key=len, reverse=True))
 UNIT = (
-    rf"(?:\)? ?|-)(?P<unit>%|％|per ?cent\b|{_MEASURES_ZH}|{_COUNTED_ZH}|(?:(?:business|working"
+    rf"(?:\)? ?|-)(?P<unit>[%％‰]|per ?cent\b|{_MEASURES_ZH}|{_COUNTED_ZH}|(?:(?:business|working"
     rf"|calendar) )?[°µA-Za-z]{{1,12}}(?:/[hs]\b)?)"
 )
 _MEASURE = re.compile(
@@ -61,11 +69,10 @@ _MEASURE = re.compile(
     r"|(?:kilo|centi|milli|micro|mega|giga|tera)?(?:met(?:er|re)|gram|lit(?:er|re)|watt|byte))s?"
     r"|inch(?:es)?|f[eo]+t)"
     r"|[kcmµ]?[mg]|m?[lL]|[kMG]?Wh?|[kMGT](?:B|bps|Hz)|m?Ah|m?s|h|t|oz|ft|mi|mph|km/h|°[CF]|jin"
+    r"|mcg|IU|[kMG]B/s"
 )
 
 
 def is_unit(name: str) -> bool:
     """Whether a word after a number measures it. Any other word is what is counted."""
-    return name in ("%", "% off", "$", "€", "£", "¥", "岁", "折", "成") or bool(
-        _MEASURE.fullmatch(name)
-    )
+    return name in OUR_OWN or bool(_MEASURE.fullmatch(name))

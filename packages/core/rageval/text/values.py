@@ -10,11 +10,11 @@ from typing import Any
 
 from rageval.text.quantities import IN_A_NAME, Quantity, quantities
 from rageval.text.sentences import sentences
-from rageval.text.units import is_unit
+from rageval.text.units import OUR_OWN, SHARES, is_unit
 from rageval.text.words import is_chinese, terms
 
-_SHARES = ("%", "% off", "折")
-_OURS = (*_SHARES, "$", "€", "£", "¥", "岁")
+_PERIOD = re.compile(r"year|annu|12.month|年", re.IGNORECASE)
+_VERSION = re.compile(r"\b\d+\.\d+\.\d+\b")
 _MOST_OPERANDS = 12
 _CLAUSE = re.compile(r"[，；;]|, (?!\d{4})| and ")
 _loading = threading.Lock()
@@ -59,7 +59,9 @@ def is_given(claimed: Quantity, given: Sequence[Quantity]) -> bool:
     return (claimed.numbers[2] or claimed.numbers[0]) in loose
 
 
-def follows(claimed: Quantity, given: Sequence[Quantity], asked: Sequence[Quantity]) -> bool:
+def follows(
+    claimed: Quantity, given: Sequence[Quantity], asked: Sequence[Quantity], *, yearly: bool
+) -> bool:
     """By rounding where it says "about", or by one step of arithmetic on like units."""
     if claimed.kind != "amount" or not (mine := claimed.numbers[0]):
         return False
@@ -71,18 +73,25 @@ def follows(claimed: Quantity, given: Sequence[Quantity], asked: Sequence[Quanti
         for each in amounts
         if is_unit(each.unit) == is_unit(claimed.unit) and (v := _in_unit(each, claimed.unit))
     ]
-    if claimed.is_rough and any(abs(mine - each) <= 0.1 * abs(each) for each in alike):
+    is_a_year = 1000 <= mine <= 2100 and (not is_unit(claimed.unit) or claimed.unit == "year")
+    if (
+        claimed.is_rough
+        and not is_a_year
+        and any(abs(mine - each) <= 0.1 * abs(each) for each in alike)
+    ):
         return True
     results = [r for a, b in permutations(alike, 2) for r in (a + b, a - b)] if mine > 12 else []
     for one, other in permutations(amounts, 2):
         a, b = one.numbers[0] or 0, other.numbers[0] or 0
         if claimed.unit == "%" and one.unit == other.unit != "%" and is_unit(one.unit) and b:
             results += [100 * a / b, abs(100 * (a - b) / b)]
-        elif one.unit == claimed.unit not in _SHARES and other.unit in _SHARES:
+        elif one.unit == claimed.unit not in SHARES and other.unit in SHARES:
             results += [a * b / 100, a * (1 - b / 100)]
         elif one.unit == claimed.unit and other in asked:
             results.append(a * b)
-    if claimed.unit in _OURS and claimed.unit not in _SHARES:  # by the month, and by the year
+    if (
+        yearly and claimed.unit in OUR_OWN and claimed.unit not in SHARES
+    ):  # by the month, and by the year
         results += [each * factor for each in alike for factor in (12, 1 / 12)]
         results += [12 * a + b for a, b in permutations(alike, 2)]
     if claimed.unit.startswith("day"):
@@ -105,8 +114,14 @@ def follows(claimed: Quantity, given: Sequence[Quantity], asked: Sequence[Quanti
 def accounted(claim: str, text: str, asked: Sequence[Quantity]) -> tuple[str | None, list[str]]:
     """The first value of the claim that neither the text nor the user gives, and those derived."""
     given, derived = quantities(text), list[str]()
-    for each in quantities(claim):
-        if not is_given(each, [*given, *asked]):
+    claimed = quantities(claim)
+    known = {each.span for each in claimed if is_given(each, [*given, *asked])}  # in any reading
+    if versions := _VERSION.findall(text):
+        dated = "".join(claim[slice(*each.span)] for each in claimed)
+        if new := [v for v in _VERSION.findall(claim) if v not in versions and v not in dated]:
+            return new[0], []
+    for each in claimed:
+        if each.span not in known:
             words = claim[slice(*each.span)]
             if (
                 each.kind == "amount"
@@ -121,7 +136,7 @@ def accounted(claim: str, text: str, asked: Sequence[Quantity]) -> tuple[str | N
                 and (is_unit(each.unit) or other.unit == each.unit)
                 for other in given
             )
-            if follows(each, given, [*asked]):
+            if follows(each, given, asked, yearly=bool(_PERIOD.search(claim + text))):
                 derived.append(words)
             elif each.is_firm and is_figure:
                 return words, derived
@@ -199,14 +214,11 @@ def _in_unit(amount: Quantity, unit: str) -> float | None:
         is_unit(unit) and is_unit(amount.unit)
     ):
         return number
-    if unit in _SHARES and amount.unit in _SHARES:  # 八折 is 80%, and 20% off
+    if unit in SHARES and amount.unit in SHARES:  # 八折 is 80%, and 20% off
         return 100 - number if {amount.unit, unit} == {"折", "% off"} else number
-    if unit in _OURS or amount.unit in _OURS:
-        return (
-            number
-            if "pound" in (unit + amount.unit).lower() or "year" in unit + amount.unit
-            else None
-        )
+    if unit in OUR_OWN or amount.unit in OUR_OWN:
+        both = {each.lower().removesuffix("s") for each in (unit, amount.unit)}
+        return number if both in ({"£", "pound"}, {"岁", "year"}) else None
     return _converted(number, amount.unit, unit)
 
 
@@ -231,4 +243,5 @@ def _registry() -> Any:
 
     registry: Any = pint.UnitRegistry()
     registry.define("jin = 500 * gram")
+    registry.define("mcg = microgram")
     return registry
