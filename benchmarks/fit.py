@@ -36,7 +36,7 @@ WEIGHTS = {
     "citecheck_zh": (0.4, 0.4),
     "minimal_pairs": (1.5, 1.5),
     "evouna_nq": (0.3, 0.7),
-    "answers": (0.6, 2),
+    "answers": (3, 9),
 }
 _PENALTY = 0.1
 

@@ -68,7 +68,9 @@ class Focus:
         for term in words:
             for number, thing in self._named.get(term, ()):
                 # A row called "Zone 3" is not named by "3 days".
-                is_whole = not term[0].isdigit() or thing.name <= words
+                is_whole = not term[0].isdigit() or len(thing.name & words) >= min(
+                    len(thing.name), 2
+                )
                 if is_whole and 2 * len(thing.marks & words) >= len(thing.marks):
                     named[number].add(thing)
         if COMPARES.search(claim):  # the thing that it is compared with is a passing mention
