@@ -38,6 +38,7 @@ WEIGHTS = {
     "evouna_nq": (0.3, 0.7),
     "answers": (3, 9),
 }
+_AGAINST = ("contradiction_if_close", "new_words", "new_name")
 _PENALTY = 0.1
 
 
@@ -189,7 +190,9 @@ def _fit(bags, names):
         )
         return total, x.T @ slope + 2 * _PENALTY * penalised
 
-    found = minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x
+    # Left free, a head learns that made-up faults reuse the passage's words, and distrusts those.
+    bounds = [(None, None), *((None, 0) if name in _AGAINST else (0, None) for name in names)]
+    found = minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x
     return dict(zip(["bias", *names], found.round(3).tolist(), strict=True))
 
 
