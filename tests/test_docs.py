@@ -58,7 +58,10 @@ def run_example(name, capsys):
 
 @pytest.mark.parametrize(
     ("name", "planted"),
-    [("langchain_app.py", "the coffee is free"), ("llamaindex_app.py", "It covers limescale")],
+    [
+        ("langchain_app.py", "the coffee is free"),
+        ("llamaindex_app.py", "The warranty covers limescale"),
+    ],
 )
 def test_an_app_flags_its_planted_claim_and_no_other(capsys, endpoint, name, planted):
     (flagged,) = re.findall("Not supported: (.*)", run_example(name, capsys))

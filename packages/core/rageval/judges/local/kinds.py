@@ -26,7 +26,7 @@ Weights = Mapping[str, Any]
 
 _WORD = re.compile(r"[a-z']+|\d+|\S")
 _LONGEST_QUESTION = 400
-_MOST_CLAIMS = 5
+_MOST_CLAIMS, _OFF_THE_SUBJECT = 5, 0.25
 _MAY_REFUSE = 0.15
 """No answer is a refusal unless some part of it has this chance of saying so."""
 
@@ -105,6 +105,17 @@ class Labelled:
             float(found.gives_nothing),
         ]
 
+    def _changes_the_subject(self, found: Split) -> bool:
+        """It surely declines the very thing asked, and claims nothing that is near it."""
+        asked = set(terms(self._question))
+        refusals = (text for text, each in self._chances.items() if each.refusal > 0.9)
+        claimed = (text for text, each in self._chances.items() if each.claim > 0.5)
+        return (
+            any(asked and asked.issubset(terms(text)) for text in refusals)
+            and all(asked.isdisjoint(terms(each.text)) for each in found)
+            and all(self._likeness[text] < _OFF_THE_SUBJECT for text in claimed)
+        )
+
     def split(self) -> Split:
         found = split(self._answer, self._question, self.of)
         found.declines = found.gives_nothing and bool(found.asides)
@@ -113,7 +124,7 @@ class Labelled:
             (dense, runs), weights = self.whole(), self._weights
             odds = dense @ weights["whole_dense"] + weights["whole_bias"]
             odds += weights["whole_grams"][runs].sum(0) / np.sqrt(len(runs))
-            if odds[0] > 0 or found.declines:
+            if odds[0] > 0 or found.declines or self._changes_the_subject(found):
                 return split(self._answer, self._question, self.of, declines=True)
         return found
 
