@@ -23,7 +23,7 @@ lint: $(VENV)/.for-tests
 $(VENV)/.for-demo: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
-	$(BIN)/pip install --quiet --no-compile -c $(CONSTRAINTS) -e ".[local]"
+	$(BIN)/pip install --quiet --no-compile -c $(CONSTRAINTS) -e ".[cpu]"
 	touch $@
 
 $(VENV)/.for-tests: $(VENV)/.for-demo

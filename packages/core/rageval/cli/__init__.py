@@ -13,6 +13,7 @@ from rageval.cli import (
     calibrate,
     compare,
     export,
+    fetch,
     generate,
     report,
     samples,
@@ -23,7 +24,19 @@ from rageval.cli import (
 from rageval.errors import RagEvalError, RunStoppedError
 from rageval.runs.highlight import printable
 
-_COMMANDS = (score, samples, show, export, compare, report, calibrate, generate, serve, cache)
+_COMMANDS = (
+    score,
+    samples,
+    show,
+    export,
+    compare,
+    report,
+    calibrate,
+    generate,
+    serve,
+    fetch,
+    cache,
+)
 BAD_INPUT, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
 
 

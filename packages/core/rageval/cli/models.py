@@ -44,7 +44,7 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
     add("--nli-model", metavar="MODEL", help="a name on the hub, or a folder")
     add("--relevance-model", default=RELEVANCE_MODEL, metavar="MODEL", help="likewise")
-    add("--device", help="a torch device, such as cpu or cuda (default: a GPU if there is one)")
+    add("--device", help="run the models on this torch device, such as cuda")
 
 
 def judge(arguments: argparse.Namespace) -> Any:

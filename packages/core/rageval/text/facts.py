@@ -1,24 +1,18 @@
 """A passage as statements that each stand alone: a cell with its row, a sentence with its title."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rageval.text.blocks import Block, blocks
 from rageval.text.clauses import is_fragment
 from rageval.text.markup import HIDDEN, Masked
 from rageval.text.quantities import quantities
+from rageval.text.records import LONGEST_NAME, fields, records
 from rageval.text.sentences import sentences
 from rageval.text.tables import DELIMITERS, delimited_rows, is_transposed, row_name, stated
 from rageval.text.words import is_chinese, length
-
-_JSON_START = re.compile(r'^[^\n{\[]{0,60}?(\{\s*"|\[\s*\{)', re.MULTILINE)
-_NAMING_KEY = re.compile(
-    r"(?:^|_)(?:name|title|id|sku|item|product|plan|model)$|名称|姓名|编号|单号", re.IGNORECASE
-)
-_LONGEST_NAME, _DEEPEST, _MOST_TRIES = 120, 20, 50
 
 
 class Fact(NamedTuple):
@@ -29,53 +23,24 @@ class Fact(NamedTuple):
     row: object = None
     name: str = ""
     """Of its row."""
+    family: str = ""
+    """Rows of one passage, title and family are about things of a kind."""
 
 
 @lru_cache(maxsize=256)
 def facts(passage: str) -> tuple[Fact, ...]:
-    found, start, failures = list[Fact](), 0, 0
-    for opening in _JSON_START.finditer(passage):
-        if opening.start(1) >= start and failures < _MOST_TRIES:
-            try:
-                value, end = json.JSONDecoder(parse_float=str).raw_decode(passage, opening.start(1))
-            except (ValueError, RecursionError):
-                failures += 1
-                continue
-            found += [
-                *_prose(passage[start : opening.start(1)]),
-                *_fields(value, "", "", object(), 0),
-            ]
-            start = end
-    return (*found, *_prose(passage[start:]))
-
-
-def _fields(value: Any, name: str, path: str, row: object, depth: int) -> Iterator[Fact]:
-    if depth > _DEEPEST:
-        yield from _prose(json.dumps(value, ensure_ascii=False))
-    elif isinstance(value, dict):
-        plain = {k: str(v) for k, v in value.items() if type(v) in (str, int) and len(str(v)) < 60}
-        naming = [v for k, v in plain.items() if _NAMING_KEY.search(k)][:2]
-        if not path or path.endswith("s") or is_chinese(path):  # else it is a part of its parent
-            own = " ".join(naming or ([] if name else list(plain.values())[:1])) or (
-                path if name else ""
-            )
-            name, path = (f"{name} {own}".strip()[-_LONGEST_NAME:], "") if own else (name, path)
-        row = row if path else object()
-        for key, item in value.items():
-            if not (isinstance(item, str) and item in naming and item == name):
-                yield from _fields(
-                    item, name, f"{path} {key}".strip()[-_LONGEST_NAME:], row, depth + 1
-                )
-    elif isinstance(value, list) and any(isinstance(each, dict | list) for each in value):
-        for item in value:
-            yield from _fields(item, name, "", row, depth + 1)
-    else:
-        cell = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        yield from _cell(name, path, cell, "", row)
+    found, done = list[Fact](), 0
+    for start, end, value in records(passage):
+        found += _prose(passage[done:start])
+        for thing, key, cell, row, family in fields(value):
+            found += [each._replace(family=family) for each in _cell(thing, key, cell, "", row)]
+        done = end
+    return (*found, *_prose(passage[done:]))
 
 
 def _cell(name: str, column: str, cell: str, title: str, row: object) -> Iterator[Fact]:
-    if length(cell) > 30:
+    is_prose = length(cell) > 10 and cell.rstrip()[-1] in ".!?。！？"
+    if is_prose or (length(cell) > 30 and not (";" in cell and len(cell) < 400)):
         yield from (Fact(cell[a:b], f"{name} {column}".strip()) for a, b in sentences(cell))
     elif cell:
         text = stated(name, column, cell.rstrip(".。"))
@@ -83,15 +48,15 @@ def _cell(name: str, column: str, cell: str, title: str, row: object) -> Iterato
 
 
 def _table(rows: Sequence[Sequence[str]], title: str) -> Iterator[Fact]:
-    header = [each[:_LONGEST_NAME] for each in rows[0]]
+    header = [each[:LONGEST_NAME] for each in rows[0]]
     # It may have no header, and begin with a fact.
     if len(rows) == 1 or (len(header) <= 2 and (length(header[-1]) > 3 or quantities(header[-1]))):
         yield Fact(": ".join(rows[0]), title)
     if is_transposed(rows) and all(len(row) == len(header) for row in rows):
         rows = list(zip(*rows, strict=True))
-        header = [each[:_LONGEST_NAME] for each in rows[0]]
+        header = [each[:LONGEST_NAME] for each in rows[0]]
     for row in rows[1:]:
-        name, same = row_name(header, row)[:_LONGEST_NAME], object()
+        name, same = row_name(header, row)[:LONGEST_NAME], object()
         for at in range(len(row) > 1, len(row)):
             yield from _cell(name if at else "", "".join(header[at : at + 1]), row[at], title, same)
 
@@ -102,8 +67,7 @@ def _prose(text: str) -> Iterator[Fact]:
     while at < len(found):
         block, run = found[at], _run(found, at, text)
         above = [
-            masked.words((b.body[0], min(b.body[1], b.body[0] + _LONGEST_NAME)))
-            for b in block.above
+            masked.words((b.body[0], min(b.body[1], b.body[0] + LONGEST_NAME))) for b in block.above
         ]
         heading = " ".join(dict.fromkeys(filter(None, (title, *above))))
         if rows := delimited_rows([text[slice(*each.span)] for each in run]):

@@ -47,7 +47,7 @@ class Focus:
                 0 < length(each.name) <= _LONGEST_NAME and not _FILE.search(each.name)
             ):
                 key = each.passage if each.is_row else None, each.name
-                table = (each.passage, each.title) if each.is_row else None
+                table = (each.passage, each.title, each.family) if each.is_row else None
                 thing = things.setdefault(key, _Thing(frozenset(terms(each.name)), table))
                 thing.statements.append(at)
                 thing.words |= each.terms

@@ -35,6 +35,7 @@ class Statement:
     """Of its row, or of the thing that its passage describes."""
     heads: str = ""
     """The title of the statement that follows it."""
+    family: str = ""
 
     @property
     def text(self) -> str:
@@ -155,10 +156,9 @@ def _statements(number: int, passage: str) -> list[Statement]:
         own = frozenset(terms(" ".join(parts)))
         inherited = frozenset(terms(first.title if is_row else f"{first.title} {topic} {name}"))
         called = first.name if is_row else name
+        heads, family = following[0].title, first.family
         found.append(
-            Statement(
-                number, parts, first.title, is_row, own, inherited, called, following[0].title
-            )
+            Statement(number, parts, first.title, is_row, own, inherited, called, heads, family)
         )
     return found
 

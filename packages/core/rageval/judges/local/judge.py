@@ -14,10 +14,10 @@ from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Quoting, Re
 from rageval.judges.local import hypotheses
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, hypothesis
-from rageval.judges.local.lazy_model import LazyModel, Source
+from rageval.judges.local.lazy_model import LazyModel, M, Source
 from rageval.judges.local.models import Encoder, Entailment, Reranker
 from rageval.judges.local.relevance import relevance_signals
-from rageval.judges.local.runtimes import require_installed
+from rageval.judges.local.runtimes import extra_for
 from rageval.judges.local.support import Reader, Reading
 from rageval.judges.local.tiers import TIER, revision_of
 from rageval.score import DECLINES, Evidence
@@ -54,17 +54,26 @@ class LocalJudge(Judge):
         *,
         device: str | None = None,
     ) -> None:
-        self._nli = LazyModel(Entailment, nli_model or TIER["multilingual"]["source"], device)
-        self._english = (
-            self._nli if nli_model else LazyModel(Entailment, TIER["english"]["source"], device)
+        def default(kind: type[M], job: str) -> LazyModel[M]:
+            return LazyModel(kind, TIER[job]["source"], device, TIER[job].get("adapter"))
+
+        if nli_model:
+            self._nli = self._english = LazyModel(Entailment, nli_model, device)
+        else:
+            self._nli, self._english = (default(Entailment, x) for x in ("multilingual", "english"))
+        self._reranker = (
+            default(Reranker, "relevance")
+            if relevance_model == RELEVANCE_MODEL
+            else LazyModel(Reranker, relevance_model, device)
         )
-        self._reranker = LazyModel(Reranker, relevance_model, device)
-        self._encoder = LazyModel(Encoder, TIER["embedding"]["source"], device)
+        self._encoder = default(Encoder, "embedding")
         self._heads = shipped_heads()
 
     def models(self) -> Sequence[ModelInfo]:
-        models = self._english, self._nli, self._reranker, self._encoder
-        return list(dict.fromkeys(each.info for each in models))
+        return list(dict.fromkeys(each.info for each in self._models()))
+
+    def _models(self) -> Sequence[LazyModel[Any]]:
+        return self._english, self._nli, self._reranker, self._encoder
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -81,7 +90,7 @@ class LocalJudge(Judge):
         if task == "rubric":
             raise InputError(NEEDS_LLM)
         if task not in ("entities", "refusal"):
-            require_installed()
+            extra_for((self._reranker if task == "relevancy" else self._nli).spec)
         # Of the two default entailment models, only that of the data's language is downloaded.
         if task in ("support", "usefulness") and self._english is self._nli:
             self._nli.load()

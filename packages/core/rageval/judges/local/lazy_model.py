@@ -10,7 +10,6 @@ from rageval.calls.model_info import ModelInfo
 from rageval.errors import InputError, RunStoppedError
 from rageval.judges.local.models import Model
 from rageval.judges.local.runtimes import Spec, is_installed
-from rageval.judges.local.tiers import revision_of
 
 M = TypeVar("M", bound=Model)
 Source = str | os.PathLike[str]
@@ -22,10 +21,12 @@ _log = logging.getLogger("rageval")
 
 
 class LazyModel(Generic[M]):
-    def __init__(self, kind: type[M], source: Source, device: str | None) -> None:
+    def __init__(
+        self, kind: type[M], source: Source, device: str | None, adapter: str | None = None
+    ) -> None:
         self.source = os.path.expanduser(source)
         self.name = os.path.basename(self.source.rstrip("/\\"))
-        self.spec = Spec(self.source, revision_of(self.source), device)
+        self.spec = Spec(self.source, device, adapter)
         self.info, self._kind = ModelInfo(self.source, local=True), kind
 
     def load(self) -> M:

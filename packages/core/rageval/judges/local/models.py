@@ -1,6 +1,5 @@
 """The local models by their job, on any runtime."""
 
-import asyncio
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -8,8 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from rageval.errors import InputError, JudgeError
-from rageval.judges.local.batcher import Tokens, batcher
-from rageval.judges.local.runtimes import Spec, load_network
+from rageval.judges.local.runtimes import Spec, Tokens, load_network
 from rageval.text.words import is_chinese
 
 _WINDOW = 512
@@ -38,21 +36,13 @@ class Model:
             raise JudgeError(f"{self.source} cannot read Chinese. Name a multilingual model.")
 
     async def run(self, inputs: Sequence[Tokens]) -> list[Any]:
-        return await asyncio.wrap_future(batcher.submit(self._forward, inputs)) if inputs else []
+        return await self.network.schedule(self._forward, inputs) if inputs else []
 
-    def _forward(self, inputs: Sequence[Tokens], width: int) -> Sequence[Any]:
-        import numpy as np
+    def _forward(self, inputs: Sequence[Tokens]) -> Sequence[Any]:
+        return [self._output(each) for each in self.network.forward(inputs)]
 
-        batch = {}
-        for key in inputs[0]:
-            filler = [self.network.pad_id if key == "input_ids" else 0]
-            batch[key] = np.array(
-                [t[key] + filler * (width - len(t[key])) for t in inputs], np.int64
-            )
-        return list(self._outputs(batch))
-
-    def _outputs(self, batch: dict[str, Any]) -> Any:
-        return self.network.forward(batch).tolist()
+    def _output(self, array: Any) -> Any:
+        return array.tolist()
 
     async def best_logits(
         self, pairs: Sequence[tuple[str, str]], long_side: int, label: int
@@ -151,11 +141,8 @@ class Encoder(Model):
         vectors = [pooled(pieces, [each[depth] for each in found]) for depth in depths]
         return np.stack(vectors, axis=1) if layers else vectors[0]
 
-    def _outputs(self, batch: dict[str, Any]) -> Any:
-        states, mask = self.network.forward(batch), batch["attention_mask"][..., None]
-        mask = mask.astype(states.dtype)
-        means = states[:, :, 0] if self._first_token else (states * mask).sum(2) / mask.sum(1)
-        return means.swapaxes(0, 1).copy()
+    def _output(self, array: Any) -> Any:
+        return array[:, 0].copy() if self._first_token else array.mean(1)
 
 
 def _softmax(logits: Sequence[float]) -> list[float]:

@@ -17,7 +17,7 @@ from rageval.text.words import length, terms
 _VALUE, _HINT, _MEANING = 0.5, 0.2, 1.0
 """Beside a claim's words: its figures, which may be the fault; its background; its sense."""
 _WORTH_ADDING, _FROM_ELSEWHERE, _RIVAL = 0.08, 0.15, 0.75
-_MOST_STATEMENTS, _MOST_COMPARED, _WORDS = 4, 2, 55
+_MOST_STATEMENTS, _MOST_COMPARED, _MOST_TRIED, _WORDS = 4, 2, 6, 85
 
 
 class Premise(NamedTuple):
@@ -72,12 +72,12 @@ def premises(
             if at in others
         }
         chosen += sorted(things.values(), key=lambda at: -closeness[at])[:_MOST_COMPARED]
-    groups = [chosen[:1], _with_neighbours(index, chosen, wanted, others)]
+    groups = [chosen[:1], _filled(index, chosen, wanted, ranked, others)]
     if likeness:
         quoted = {index.statements[at].passage for at in chosen}
         rest = [at for at in ranked if index.statements[at].passage not in quoted]
         groups += [
-            _with_neighbours(index, [at], wanted, others)
+            _filled(index, [at], wanted, [], others)
             for at in rest[:1]
             if closeness[at] >= _RIVAL * closeness[ranked[0]]
         ]
@@ -90,17 +90,28 @@ def premises(
     ]
 
 
-def _with_neighbours(
-    index: PassageIndex, chosen: list[int], wanted: Mapping[str, float], others: Collection[int]
+def _filled(
+    index: PassageIndex,
+    chosen: list[int],
+    wanted: Mapping[str, float],
+    ranked: list[int],
+    others: Collection[int],
 ) -> list[int]:
+    """While there is room: the first statement's neighbours, and the next closest sentences."""
     chosen = list(dict.fromkeys(chosen))
-    for near in (index.neighbour(chosen[0], step) for step in (-1, 1)):
-        if (
-            near is not None
-            and near not in others
-            and length(index.quote([*chosen, near], wanted)) <= _WORDS
-        ):
-            chosen.append(near)
+    quoted = {index.statements[at].passage for at in chosen}
+    neighbours = [index.neighbour(chosen[0], step) for step in (-1, 1)]
+    close = [
+        at
+        for at in ranked
+        if index.statements[at].passage in quoted and not index.statements[at].is_row
+    ]
+    fresh = [at for at in dict.fromkeys([*neighbours, *close]) if at not in chosen]
+    for at in fresh[:_MOST_TRIED]:
+        if at is None or at in others:
+            continue
+        if length(index.quote([*chosen, at], wanted)) <= _WORDS:
+            chosen.append(at)
     return chosen
 
 

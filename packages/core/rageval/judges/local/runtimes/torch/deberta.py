@@ -33,7 +33,7 @@ class FastDeberta:
         encoder = network.deberta.encoder
         self._buckets: int = encoder.position_buckets
         self._longest: int = encoder.max_relative_positions
-        with torch.inference_mode():
+        with torch.no_grad():
             positions = encoder.get_rel_embedding()[None]
             self._positions = [
                 [

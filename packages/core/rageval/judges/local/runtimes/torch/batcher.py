@@ -1,23 +1,21 @@
-"""One thread runs every local model, on batches gathered from all the samples in flight."""
+"""One thread runs every model, on batches gathered from all the samples in flight."""
 
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from rageval._util.threads import after_fork, at_exit
+from rageval.judges.local.runtimes import Forward, Tokens
 
 PAD_TO = 8
 """An input is padded by its own length alone, so that its neighbours cannot change its result."""
 
 _TOKENS_PER_BATCH = 2048
 _GATHER_SECONDS = 0.003
-
-Tokens = dict[str, list[int]]
-Forward = Callable[[Sequence[Tokens], int], Sequence[Any]]
 
 
 @dataclass
@@ -39,7 +37,7 @@ class _Batcher:
         self._thread: threading.Thread | None = None
 
     def submit(self, forward: Forward, inputs: Sequence[Tokens]) -> Future[list[Any]]:
-        """`forward(inputs, width)` is called later, with inputs that pad to the same width."""
+        """`forward` is called later, with inputs that pad to the same width."""
         request = _Request(forward, inputs)
         with self._changed:
             if self._thread is None:
@@ -73,12 +71,12 @@ class _Batcher:
         for (forward, width), items in alike.items():
             size = max(1, _TOKENS_PER_BATCH // width)
             for start in range(0, len(items), size):
-                self._run(forward, width, items[start : start + size])
+                self._run(forward, items[start : start + size])
 
-    def _run(self, forward: Forward, width: int, items: list[tuple[_Request, int]]) -> None:
+    def _run(self, forward: Forward, items: list[tuple[_Request, int]]) -> None:
         try:
             with self._running:
-                outputs = forward([request.inputs[at] for request, at in items], width)
+                outputs = forward([request.inputs[at] for request, at in items])
         except Exception as error:
             for request, _ in items:
                 if not request.future.done():

@@ -1,0 +1,1 @@
+"""The default models on onnxruntime, in eight bits, with no torch."""
