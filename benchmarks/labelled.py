@@ -1,27 +1,61 @@
-"""The labelled sets, and the local judge with its models' outputs remembered."""
+"""The labelled sets, and which of their rows served to choose or fit anything."""
 
 import csv
+import gzip
 import json
-import sqlite3
+import random
 import zlib
 from pathlib import Path
-
-import numpy as np
 
 from common import HERE
 from rageval import Sample
 from rageval.datasets.cells import read_history
-from rageval.judges import LocalJudge
+from rageval.text.claims import split
+from rageval.text.words import terms
 
-FOLDS = 5
-_WIDTH = 384
+CHOSEN_ON = ("gensearch", "summedits", "d2t_spans")
+"""No network was trained on these. They chose the design, and the heads are fitted to them."""
+PARTLY_CHOSEN_ON = ("ragtruth_qa", "mtrag_human", "citecheck_zh", "evouna_nq")
+"""Likewise for two fifths of their groups. Figures come from the rest."""
+LEFT_OUT = ("ragtruth_summary", "expertqa_claims", "quintd", "fool_me_twice", "q2", "dialfact")
+"""Labelled by people, and used for nothing but the figures."""
+TRAINED_ON = ("infotabs", "cmrc2018_swaps_zh")
+DEVELOPMENT = ("development_a", "development_b", "development_c")
+
+
+class Sets:
+    """From the folders of the labelled sets and of the training sets. Large sets are sampled."""
+
+    def __init__(self, labelled, training, limit):
+        self._labelled, self._training, self._limit = Path(labelled), Path(training), limit
+
+    @staticmethod
+    def add_arguments(parser):
+        parser.add_argument("labelled", help="the folder of the labelled sets")
+        parser.add_argument("training", help="the folder of the training sets")
+        parser.add_argument("--limit", type=int, default=300, help="the most rows from a set")
+        parser.add_argument("--memory", help="a file in which to keep the local models' outputs")
+
+    def for_figures(self, name):
+        rows = self._all(name)
+        return self._some([r for r in rows if not (name in PARTLY_CHOSEN_ON and _chooses(r))])
+
+    def for_choosing(self, name):
+        rows = self._all(name)
+        return self._some([r for r in rows if name not in PARTLY_CHOSEN_ON or _chooses(r)])
+
+    def _some(self, rows):
+        random.Random(0).shuffle(rows)
+        return rows[: self._limit]
+
+    def _all(self, name):
+        if (path := self._training / "grounding" / f"{name}.jsonl.gz").exists():
+            return list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
+        return read_set(self._labelled, name)
 
 
 def read_set(folder, name):
-    if name == "answers":
-        return list(answer_pairs("development_a", "development_b", "development_c"))
-    with (Path(folder) / f"{name}.jsonl").open(encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
+    rows = list(map(json.loads, (Path(folder) / f"{name}.jsonl").read_bytes().splitlines()))
     if name == "minimal_pairs":
         rows = [{**row, "group": row["contexts"][0]} for row in rows] + list(_our_pairs())
     return [row for row in rows if row["contexts"] or name != "mtrag_human"]
@@ -36,8 +70,8 @@ def _our_pairs():
                 yield {**row, "answer": pair[side], "faithful": side == "supported"}
 
 
-def fold_of(row):
-    return zlib.crc32(row["group"].encode()) % FOLDS
+def _chooses(row):
+    return zlib.crc32(row["group"].encode()) % 5 < 2
 
 
 def sample_of(row, answer="answer"):
@@ -47,57 +81,32 @@ def sample_of(row, answer="answer"):
     )
 
 
-class Memory:
-    """Each fold judges the same texts, so a model reads each pair once. A file outlasts the run."""
+def overlaps(span, marked):
+    return any(start < span[1] and span[0] < end for start, end in marked)
 
-    def __init__(self, path=None):
-        self._store = sqlite3.connect(path or ":memory:", timeout=600, check_same_thread=False)
-        self._store.execute("CREATE TABLE IF NOT EXISTS n (m, a, b, v, PRIMARY KEY (m, a, b))")
 
-    def judge(self, heads=None, kind=LocalJudge, **settings):
-        judge = kind(**settings)
-        judge._heads = heads or judge._heads
-        for model in {judge._nli, judge._english, judge._reranker}:
-            model.get = self._remembering(model.source, model.get)
-        judge._encoder.if_at_hand = self._remembering_vectors(judge._encoder.get)
-        return judge
+def is_marked(span, marked):
+    overlap = sum(max(0, min(span[1], end) - max(span[0], start)) for start, end in marked)
+    return overlap >= min(8, (span[1] - span[0]) / 2)
 
-    def _remembering_vectors(self, load):
-        async def read(texts, layers=False):
-            keys = [(text, layers) for text in texts]
-            if new := [key for key in keys if self._find("encoder", key) is None]:
-                vectors = await (await load())([text for text, _ in new], layers=layers)
-                rows = [
-                    ("encoder", *k, v.astype("f4").tobytes())
-                    for k, v in zip(new, vectors, strict=True)
-                ]
-                with self._store:
-                    self._store.executemany("INSERT OR IGNORE INTO n VALUES (?, ?, ?, ?)", rows)
-            found = np.array([np.frombuffer(self._find("encoder", key)[0], "f4") for key in keys])
-            return found.reshape(len(keys), -1, _WIDTH) if layers else found
 
-        async def get():
-            return read
+def with_another(read):
+    """Real answers, each with one to another question: a random one, or that most alike."""
+    draws = random.Random(0)
+    for name in ("ragtruth_qa", "evouna_nq", "citecheck_zh"):
+        rows = [{**row, "answer": row.get("full_answer", row["answer"])} for row in read(name)]
+        rows = list({row["question"]: row for row in rows if split(row["answer"])}.values())[:60]
+        for number, row in enumerate(rows):
+            others = [other for other in rows if other["group"] != row["group"]]
+            asked = set(terms(row["question"]))
+            alike = max(others, key=lambda other: len(asked.intersection(terms(other["question"]))))
+            yield row, alike if number % 2 else draws.choice(others)
 
-        return get
 
-    def _remembering(self, source, load):
-        async def read(pairs):
-            if new := [pair for pair in pairs if self._find(source, pair) is None]:
-                outputs = await (await load())(new)
-                rows = [(source, *p, json.dumps(o)) for p, o in zip(new, outputs, strict=True)]
-                with self._store:
-                    self._store.executemany("INSERT OR IGNORE INTO n VALUES (?, ?, ?, ?)", rows)
-            return [json.loads(self._find(source, pair)[0]) for pair in pairs]
-
-        async def get():
-            return read
-
-        return get
-
-    def _find(self, source, pair):
-        query = "SELECT v FROM n WHERE m = ? AND a = ? AND b = ?"
-        return self._store.execute(query, (source, *pair)).fetchone()
+def swapped_answers(read):
+    for row, other in with_another(read):
+        yield {**row, "history": [], "relevant": True}
+        yield {**row, "answer": other["answer"], "relevant": False}
 
 
 def answer_pairs(*names):

@@ -15,6 +15,7 @@ os.environ |= {
     "NLTK_DATA": str(
         distribution("llama-index-core").locate_file("llama_index/core/_static/nltk_cache")
     ),
+    "ORT_DISABLE_TELEMETRY": "1",
     "RAY_USAGE_STATS_ENABLED": "0",
     "TOKENIZERS_PARALLELISM": "false",
 }

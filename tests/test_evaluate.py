@@ -154,9 +154,10 @@ def test_a_model_with_no_endpoint_is_refused():
         evaluate(ROWS, [faithfulness], llm="judge")
 
 
-def test_without_the_local_extra_the_message_says_how_to_get_a_judge(monkeypatch):
+def test_without_either_extra_the_message_says_how_to_get_a_judge(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"pip install .*\[local\].*--llm"):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match=r"pip install .*\[cpu\].*--llm"):
         evaluate(ROWS, [faithfulness])
 
 

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from rageval.judges.local.hypotheses import Hypothesis
 from rageval.judges.local.premises import premises
+from rageval.text.facts import facts
 from rageval.text.focus import Focus
 from rageval.text.passages import PassageIndex, quoter
 from rageval.text.told import told
@@ -15,6 +18,7 @@ TABLES = [
     "<table><tr><th>Plan</th><th>Price</th></tr><tr><td>Basic</td><td>$35</td></tr>"
     "<tr><td>Pro</td><td><b>$60</b></td></tr></table>",
     '[{"plan": "Basic", "price": "$35"}, {"plan": "Pro", "price": "$60"}]',
+    "[{'plan': 'Basic', 'price': '$35', 'old': None}, {'plan': 'Pro', 'price': '$60'}]",
 ]
 SPEAKERS = [
     "Auralis Go is a speaker. It plays for 12 hours on a charge. It weighs 480 g.",
@@ -33,6 +37,39 @@ def test_a_cell_is_tied_to_its_row_and_column(table):
     for premise in read([table], "The Pro plan has a price of $35."):
         assert "for pro, the price is $60" in premise.text.lower()
         assert "$35" not in premise.text
+
+
+CAFE = {
+    "name": "Dot's",
+    "hours": {"Monday": "6:30-15:0", "Sunday": "closed"},
+    "features": {"outdoorSeating": False, "music": None},
+    "specs": [{"name": "Seats", "value": 40}],
+    "stars": 4,
+    "reviews": [{"stars": 1, "text": "The soup was cold. I waited for an hour to be given it."}],
+}
+
+
+@pytest.mark.parametrize("printed", [json.dumps, repr])
+def test_a_nested_record_is_about_the_thing_that_it_names(printed):
+    assert [each.text for each in facts(f"Result: {printed(CAFE)}")][1:] == [
+        "For Dot's, the hours is Monday 6:30-15:00; Sunday closed.",
+        "Dot's does not have features outdoor Seating.",
+        "For Dot's, the features music is unknown.",
+        "For Dot's, the Seats is 40.",
+        "For Dot's, the stars is 4.",
+        "For Dot's, the reviews stars is 1.",
+        "The soup was cold.",
+        "I waited for an hour to be given it.",
+    ]
+
+
+def test_to_name_a_part_of_a_record_does_not_hide_the_rest():
+    order = {
+        "id": "A7",
+        "status": "paid",
+        "items": [{"name": n, "count": 1} for n in ("lamp", "rug")],
+    }
+    assert "status is paid" in read([json.dumps(order)], "The lamp's status is paid.")[1].text
 
 
 def test_a_sentence_comes_with_its_title_and_its_subject():

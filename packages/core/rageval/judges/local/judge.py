@@ -1,8 +1,6 @@
 """Answers a judge's questions with small models in this process."""
 
 import asyncio
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +18,7 @@ from rageval.judges.local.relevance import relevance_signals
 from rageval.judges.local.runtimes import extra_for
 from rageval.judges.local.support import Reader, Reading
 from rageval.judges.local.tiers import TIER, revision_of
+from rageval.judges.local.weights import digest
 from rageval.score import DECLINES, Evidence
 from rageval.text.claims import Claim, Split, split, with_asides
 from rageval.text.focus import Focus
@@ -79,7 +78,7 @@ class LocalJudge(Judge):
         return {
             "name": self.name,
             "version": TIER["version"],
-            "heads": hashlib.sha256(json.dumps(self._heads).encode()).hexdigest()[:8],
+            "heads": digest(TIER["heads"], *filter(None, (m.spec.adapter for m in self._models()))),
             "nli_model": self._nli.source,
             "english_nli_model": self._english.source,
             "relevance_model": self._reranker.source,
@@ -214,6 +213,7 @@ class LocalJudge(Judge):
             partial(self._likeness, inquiry),
             passages,
             [*said, inquiry.question or ""],
+            len(claims),
         )
 
         async def verdict(claim: Claim, others: set[int]) -> Evidence:
@@ -223,19 +223,22 @@ class LocalJudge(Judge):
                 for each in listed
             ] or [hypothesis(claim, question, reader.index, is_reply=is_reply)]
             readings = await asyncio.gather(*(reader.read(each, others) for each in wordings))
-            return self._evidence(claim, [each for each in readings if each], f"local {model.name}")
+            return self._evidence(claim, [each for each in readings if each], model)
 
         focus = Focus(reader.index, question)
         return await asyncio.gather(*(verdict(each, focus.others(each.text)) for each in claims))
 
-    def _evidence(self, claim: Claim, readings: Sequence[Reading], judge: str) -> Evidence:
+    def _evidence(
+        self, claim: Claim, readings: Sequence[Reading], model: LazyModel[Entailment]
+    ) -> Evidence:
+        judge, heads = f"local {model.name}", self._heads if model.spec.adapter else None
         if not readings:
             reason = "the passages hold no text"
             return Evidence(
                 claim.text, False, span=claim.span, probability=0, reason=reason, judge=judge
             )
-        best = max(readings, key=lambda each: each.chance(self._heads))
-        chance = round(best.chance(self._heads), 4)
+        best = max(readings, key=lambda each: each.chance(heads))
+        chance = round(best.chance(heads), 4)
         quoted = best.premise.passages
         return (partial(Quoting, quoted=quoted) if len(quoted) > 1 else Evidence)(
             claim.text,
@@ -265,5 +268,7 @@ class LocalJudge(Judge):
 
     async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
         logits = await (await self._reranker.get())([(question, text) for text in texts])
+        if not self._reranker.spec.adapter:
+            return [round(probability({"logit": 1}, {"logit": each}), 4) for each in logits]
         signals = map(partial(relevance_signals, question), texts, logits)
         return [round(probability(self._heads[head], each), 4) for each in signals]

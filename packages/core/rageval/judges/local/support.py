@@ -49,8 +49,10 @@ class Reading:
     changed: str | None
     """A value of the claim that nothing gives."""
 
-    def chance(self, heads: Heads) -> float:
-        weighed = probability(heads[self.head], self.signals) if self.head else self.entailed
+    def chance(self, heads: Heads | None) -> float:
+        weighed = (
+            probability(heads[self.head], self.signals) if heads and self.head else self.entailed
+        )
         if self.changed or self.entailed < _SURE_IT_IS_NOT:
             return 0.499 * weighed
         return 0.5 + weighed / 2 if self.entailed > _SURE_IT_IS else weighed
@@ -67,8 +69,14 @@ class Reader:
     """Reads claims against one set of passages. `said` is the user's side of the conversation."""
 
     def __init__(
-        self, entail: Entail, likeness: Likeness, passages: Sequence[str], said: Sequence[str]
+        self,
+        entail: Entail,
+        likeness: Likeness,
+        passages: Sequence[str],
+        said: Sequence[str],
+        claims: int,
     ) -> None:
+        self._claims = claims
         self._entail, self._likeness, self._said = entail, likeness, said
         self.index, self._asked = PassageIndex(passages), frozenset(terms(" ".join(said)))
         self._values_said = [each for text in said for each in quantities(text)]
@@ -87,9 +95,11 @@ class Reader:
         first = best = await judged(narrow)
         # Among more sentences the model sees clashes that are none, and joins what is apart.
         clash = first.contradicted * _share(claim, narrow) ** 2
+        raw = [first[:2]]
         for premise in (wide, *further):
             if best.entailed <= _SURE_IT_IS:
                 other = await judged(premise)
+                raw.append(other[:2])
                 other = other._replace(entailed=other.entailed * (1 - clash))
                 best = (
                     other
@@ -109,6 +119,9 @@ class Reader:
         signals = self._signals(claim, best.entailed, wide) | {
             "first_entailment": log_odds(first.entailed),
             "contradiction_if_close": clash,
+            "claims": math.log(self._claims),
+            "contradiction": best.contradicted,
+            "raw": raw,
         }
         return Reading(head if comparable else None, signals, *best, changed)
 
