@@ -1,6 +1,7 @@
 import copy
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 from langchain_classic.chains import RetrievalQA
@@ -46,7 +47,7 @@ def test_a_chain_is_scored_with_the_ground_truth_from_its_metadata(endpoint):
     assert handler.flush()
     assert seen == handler.results
     assert seen[0].scores == {"faithfulness": 0.5, "context_recall": 1}
-    assert seen[0].sample.metadata == {"team": "b"}
+    assert seen[0].sample.metadata == {"team": "b", "run_id": ANY}
     assert seen[0].sample.context_ids == ("doc-49", "doc-66")
 
 

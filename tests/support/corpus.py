@@ -23,11 +23,14 @@ class Expected:
     history: list = field(default_factory=list)
     rewritten_question: str | None = None
     passages: list = field(default_factory=lambda: DOCUMENTS + CRATES)
+    header: str = ""
+    """The metadata that is shown above each."""
 
     def check(self, sample):
         shown = sorted(
             (text for text in self.passages if text in self.prompt), key=self.prompt.find
         )
+        shown = [self.header + text for text in shown]
         assert shown, "the model was shown no document"
         assert [str(context) for context in sample.contexts] == shown, (sample.contexts, shown)
         assert (sample.question, sample.answer) == (self.question, self.answer), sample

@@ -269,7 +269,7 @@ def agent_whose_tool_returns_an_artifact(config):
     model = Model(replies=[search_call("tower"), ANSWER])
     given = {"messages": [{"role": "user", "content": QUESTION}]}
     list(create_agent(model, [search]).stream(given, config, stream_mode="messages"))
-    return [Expected(model.prompts[-1], rewritten_question=None)]
+    return [Expected(model.prompts[-1], header="page: 1\n")]
 
 
 @shape

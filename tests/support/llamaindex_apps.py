@@ -138,7 +138,7 @@ def vector_index():
     nodes = [TextNode(text=text, metadata={"file_name": "guide.txt"}) for text in DOCUMENTS]
     index = VectorStoreIndex(nodes, embed_model=Words())
     index.as_query_engine(llm=(model := Model(chats=True))).query(QUESTION)
-    return [Expected(model.prompts[-1])]
+    return [Expected(model.prompts[-1], header="file_name: guide.txt\n")]
 
 
 @shape
@@ -222,11 +222,7 @@ def sub_questions():
     search = QueryEngineTool.from_defaults(engine(inner), "search", "Finds.")
     writer = LLMQuestionGenerator.from_defaults(model)
     SubQuestionQueryEngine.from_defaults([search], model, writer, use_async=False).query(QUESTION)
-    passages = [
-        "Sub question: Age?\nResponse: From 1902.",
-        "Sub question: Fare?\nResponse: Four crowns.",
-    ]
-    return [Expected(model.prompts[-1], passages=passages)]
+    return [Expected(inner.prompts[-1])]
 
 
 def two_turns(chat, model, rewritten=None, history=((("user", QUESTION), ("assistant", ANSWER)))):
@@ -304,7 +300,7 @@ def agent_with_a_query_engine():
     inner = Model(replies=["The tower dates from 1902.", "A ride is four crowns."])
     search = QueryEngineTool.from_defaults(engine(inner), "search", "Finds.")
     run(FunctionAgent(llm=model, tools=[search]), QUESTION)
-    return [Expected(model.prompts[-1], passages=inner.replies)]
+    return [Expected(inner.prompts[-1])]
 
 
 @shape

@@ -1,4 +1,4 @@
-"""Captures of real apps under five conventions, each with what truly happened."""
+"""Captures of real apps under each convention, each with what truly happened."""
 
 import json
 import random

@@ -8,6 +8,8 @@ from rageval.errors import InputError
 
 Field = Literal["question", "contexts", "answer", "ground_truth"]
 FIELDS: tuple[Field, ...] = ("question", "contexts", "answer", "ground_truth")
+CARRIED = "carried_over"
+"""In metadata: the places, from 0, of the contexts that an earlier turn retrieved."""
 
 
 class Context(str):
@@ -86,8 +88,25 @@ class Sample:
         """The id at every rank, from the contexts or, if their text was not kept, the metadata."""
         if not self.contexts and "context_ids" in self.metadata:
             return [str(each) for each in self.metadata["context_ids"]]
-        known = [each for each in self.context_ids if each is not None]
-        return known if self.contexts is not None and len(known) == len(self.contexts) else None
+        ids = [self.context_ids[at] for at in self._ranked] if self._carried else self.context_ids
+        known = [each for each in ids if each is not None]
+        is_whole = self.contexts is not None and len(known) == len(ids)
+        return known if is_whole and (ids or not self._carried) else None
+
+    @property
+    def _carried(self) -> Sequence[int]:
+        listed = self.metadata.get(CARRIED)
+        return listed if isinstance(listed, list) else ()
+
+    @property
+    def _ranked(self) -> list[int]:
+        """The places of the contexts that this turn retrieved."""
+        return sorted(set(range(len(self.contexts or ()))).difference(self._carried))
+
+    @property
+    def _conversation(self) -> str | None:
+        named = self.metadata.get("conversation_id")
+        return None if named in (None, "") else str(named)
 
     def to_dict(self) -> dict[str, Any]:
         """The four main fields, and whichever others are set, as plain JSON values."""

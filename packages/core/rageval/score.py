@@ -7,7 +7,7 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any, Literal, Self
 
-from rageval.sample import Field, Sample
+from rageval.sample import Sample
 
 Status = Literal["scored", "unscored", "failed"]
 
@@ -26,8 +26,8 @@ class Evidence:
 
     text: str
     verdict: bool | None = None
-    about: Field = "answer"
-    against: Field | None = None
+    about: str = "answer"
+    against: str | None = None
     span: tuple[int, int] | None = None
     probability: float | None = None
     passage: str | None = None
@@ -38,6 +38,9 @@ class Evidence:
     def __str__(self) -> str:
         word = "useful" if self.about == "contexts" else "supported"
         word = "answered" if self.about == "answer" and self.against == "question" else word
+        word = {"history": "consistent", "expected_tool_calls": "matched"}.get(
+            self.against or "", word
+        )
         word = "met" if self.about == "answer" and not (self.against or self.span) else word
         label = {True: f"{word.capitalize()}: ", False: f"Not {word}: ", None: ""}[self.verdict]
         return f"{label}{self.text}" + (f" ({self.reason})" if self.reason else "")

@@ -1,7 +1,8 @@
 """How far a mean of scores can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import zip_longest
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
@@ -18,7 +19,13 @@ class Estimate(NamedTuple):
         return f"{self.mean:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
 
-def mean_interval(values: Sequence[float], confidence: float = 0.95) -> Estimate:
+Clusters = Sequence[Hashable]
+"""For each value, its conversation. A false one, or none at all, stands alone."""
+
+
+def mean_interval(
+    values: Sequence[float], confidence: float = 0.95, clusters: Clusters = ()
+) -> Estimate:
     """Wilson's interval, narrowed by how much less the values vary than passes and fails would.
 
     Scores pile up at 1, where the usual interval is too narrow and, if all are 1, has no width.
@@ -26,25 +33,33 @@ def mean_interval(values: Sequence[float], confidence: float = 0.95) -> Estimate
     """
     count, mean = len(values), fmean(values)
     most = mean * (1 - mean)
-    squares = sum((value - mean) ** 2 for value in values)
-    dispersion = min((squares / most + 1) / count, 1) if most > 1e-12 else 1
-    critical = student_t(confidence, count - 1) if dispersion < 1 else _normal(confidence)
+    groups = _grouped(values, clusters)
+    squares = sum((total - size * mean) ** 2 for total, size in groups)
+    # If each cluster passed or failed as a whole.
+    widest = sum(size**2 for _, size in groups) / count
+    imagined = widest * count / len(groups)
+    dispersion = min((squares / most + imagined) / count, widest) if most > 1e-12 else widest
+    is_exact = dispersion == widest
+    critical = _normal(confidence) if is_exact else student_t(confidence, len(groups) - 1)
     return _wilson(mean, critical**2 * dispersion / count, count)
 
 
-def difference_interval(differences: Sequence[float], confidence: float = 0.95) -> Estimate:
+def difference_interval(
+    differences: Sequence[float], confidence: float = 0.95, clusters: Clusters = ()
+) -> Estimate:
     """The mean of paired differences, with the shifts that a sign-flip test would not reject.
 
     Most pairs do not change at all, so one imagined change, as large as the largest, keeps a few
     quiet pairs from claiming certainty.
     """
     count, mean, z = len(differences), fmean(differences), _normal(confidence)
-    if count <= z**2:
+    groups = _grouped(differences, clusters)
+    if len(groups) <= z**2:
         return Estimate(mean, -1, 1, count)
-    largest = max(map(abs, differences))
-    squares = sum((each - mean) ** 2 for each in differences)
-    imagined = largest if largest > 1e-9 else 1
-    half = z * math.sqrt((squares + imagined**2) / count / (count - z**2))
+    largest = max(abs(total) for total, _ in groups)
+    squares = sum((total - size * mean) ** 2 for total, size in groups)
+    imagined = largest if largest > 1e-9 else count / len(groups)
+    half = z * math.sqrt((squares + imagined**2) / (1 - z**2 / len(groups))) / count
     return Estimate(mean, max(mean - half, -1), min(mean + half, 1), count)
 
 
@@ -70,6 +85,18 @@ def corrected_mean(
     squared = errors / (count - 2) * (1 / count - 1 / total + shift**2 / spread) + variance / total
     most = max(mean * (1 - mean), label_mean * (1 - label_mean) / 2)
     return _wilson(mean, student_t(0.95, count - 2) ** 2 * squared / most, total)
+
+
+def _grouped(values: Sequence[float], clusters: Clusters) -> list[tuple[float, int]]:
+    """Each cluster's sum and size."""
+    alone, groups = [], dict[Hashable, tuple[float, int]]()
+    for value, cluster in zip_longest(values, clusters):
+        if cluster:
+            total, size = groups.get(cluster, (0, 0))
+            groups[cluster] = total + value, size + 1
+        else:
+            alone.append((value, 1))
+    return [*alone, *groups.values()]
 
 
 def _wilson(mean: float, weight: float, count: int) -> Estimate:

@@ -1,14 +1,18 @@
 """Translates LangChain's callbacks into spans."""
 
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables.config import var_child_runnable_config
 
+from rageval.online.recording import added
 from rageval.online.recording.guard import never_raises
-from rageval.online.recording.recorder import Kind
+from rageval.online.recording.recorder import Kind, Recorder
 from rageval.online.scorer import Scorer
-from rageval.traces.conventions.openinference import MODEL
+from rageval.traces.conventions import conversation_named
+from rageval.traces.conventions.openinference import HAS_TOOLS, MODEL, PAUSES, RUN_ID, TOOL_NAME
 from rageval_langchain.plain_values import describe
 
 
@@ -50,7 +54,11 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
         self._end(run_id, output)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        self._end(run_id, None, details.get("inputs"), failed=True)
+        # LangGraph raises these to pause a run, or to hand over to another agent.
+        kinds = [kind.__name__ for kind in type(error).__mro__]
+        if "GraphInterrupt" in kinds and (run := self._pipeline.recorder.runs.get(run_id.int)):
+            run.attributes[PAUSES] = "true"
+        self._end(run_id, None, details.get("inputs"), failed="GraphBubbleUp" not in kinds)
 
     on_retriever_error = on_llm_error = on_tool_error = on_chain_error
 
@@ -66,12 +74,19 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
             recorder.ignore(key)
             return
         name = details.get("name") or (serialized or {}).get("name") or kind.lower()
-        if run := recorder.start(key, parent, name, kind, describe):
+        metadata = details.get("metadata") or {}
+        conversation = None if parent in recorder.runs else conversation_named(metadata)
+        if run := recorder.start(key, parent, name, kind, describe, conversation):
             recorder.note(run, "input.value", given)
             if kind == "LLM":
-                recorder.note(run, MODEL, (details.get("metadata") or {}).get("ls_model_name"))
-            if run.parent_id is None and details.get("metadata"):
-                recorder.note(run, "metadata", details["metadata"])
+                recorder.note(run, MODEL, metadata.get("ls_model_name"))
+                if (details.get("invocation_params") or {}).get("tools"):
+                    run.attributes[HAS_TOOLS] = "true"
+            elif kind == "TOOL":
+                run.attributes[TOOL_NAME] = name
+            if run.parent_id is None:
+                run.attributes[RUN_ID] = str(details["run_id"])
+                recorder.note(run, "metadata", metadata or None)
 
     @never_raises
     def _end(self, run_id: UUID, output: Any, given: Any = None, *, failed: bool = False) -> None:
@@ -88,6 +103,16 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
                     or (unread and run.kind != "LLM")
                 )
         recorder.end(key, output, failed=failed)
+
+
+def _under_way() -> Iterator[tuple[Recorder, int]]:
+    manager: Any = (var_child_runnable_config.get() or {}).get("callbacks")
+    for handler in getattr(manager, "handlers", ()):
+        if isinstance(handler, RagEvalCallbackHandler) and manager.parent_run_id:
+            yield handler._pipeline.recorder, manager.parent_run_id.int
+
+
+added.places.append(_under_way)
 
 
 def _is_blank(value: object) -> bool:

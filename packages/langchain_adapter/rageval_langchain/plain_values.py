@@ -3,7 +3,7 @@
 from typing import Any
 
 from langchain_core.documents import Document
-from langchain_core.messages import BaseMessage, ChatMessage
+from langchain_core.messages import BaseMessage, ChatMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable
@@ -13,7 +13,7 @@ _ROLES = {"human": "user", "ai": "assistant", "function": "tool"}
 
 def describe(value: Any) -> Any:
     if isinstance(value, Document):
-        return {"page_content": value.page_content, "id": value.id}
+        return {"page_content": value.page_content, "id": value.id, "metadata": value.metadata}
     if isinstance(value, BaseMessage):
         return _message(value)
     if isinstance(value, LLMResult):
@@ -31,7 +31,10 @@ def _message(message: BaseMessage) -> dict[str, Any]:
     kind = kind.lower().removesuffix("messagechunk")
     fields: dict[str, Any] = {"role": _ROLES.get(kind, kind), "content": str(message.text)}
     if calls := getattr(message, "tool_calls", None):
-        fields["tool_calls"] = [{"name": call["name"], "args": call["args"]} for call in calls]
+        fields["tool_calls"] = calls
+    if isinstance(message, ToolMessage):
+        fields |= {"tool_call_id": message.tool_call_id, "name": message.name}
+        fields |= {"content": message.content, "status": message.status}
     if artifact := getattr(message, "artifact", None):
         fields["artifact"] = artifact
     return fields

@@ -18,7 +18,6 @@ from rageval.errors import InputError
 from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.judges.resolve import choose_judge
 from rageval.metrics.registry import MetricLike, choose_metrics
-from rageval.sample import Context
 from rageval.traits import worse_by
 from rageval_llamaindex.responses import atext_of, contexts_of, text_of
 
@@ -100,7 +99,7 @@ class RagEvalEvaluator(BaseEvaluator):
             text = text_of(response)
         except Exception as error:
             return _invalid(query, error)
-        return self.evaluate(query, text, _passages(response), **kwargs)
+        return self.evaluate(query, text, contexts_of(response), **kwargs)
 
     async def aevaluate_response(
         self, query: str | None = None, response: Any = None, **kwargs: Any
@@ -109,7 +108,7 @@ class RagEvalEvaluator(BaseEvaluator):
             text = await atext_of(response)
         except Exception as error:
             return _invalid(query, error)
-        return await self.aevaluate(query, text, _passages(response), **kwargs)
+        return await self.aevaluate(query, text, contexts_of(response), **kwargs)
 
     def _get_prompts(self) -> dict[str, BasePromptTemplate]:
         return {name: PromptTemplate(text) for name, text in self.metric.get_prompts().items()}
@@ -119,11 +118,6 @@ class RagEvalEvaluator(BaseEvaluator):
         current = self.metric.get_prompts()
         changed = {name: text for name, text in texts.items() if text != current.get(name)}
         self.metric = self.metric.with_prompts(**changed)
-
-
-def _passages(response: Any) -> list[Context] | None:
-    nodes = contexts_of(response)
-    return None if nodes is None else [Context(each.get_content(), each.node_id) for each in nodes]
 
 
 def _invalid(query: str | None, error: Exception) -> EvaluationResult:

@@ -1,17 +1,20 @@
 """Attaches a scorer to LlamaIndex's dispatcher."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from llama_index.core.instrumentation import get_dispatcher
 from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.span import active_span_id
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
 from pydantic import Field
 
 from rageval._util.docs import passes_on_to
 from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.metrics.registry import MetricLike
+from rageval.online.recording import added
 from rageval.online.recording.guard import never_raises
+from rageval.online.recording.recorder import Recorder
 from rageval.online.scorer import Scorer
 from rageval_llamaindex.translator import Translator
 
@@ -41,7 +44,7 @@ class _Instrumented(Scorer):
     def translator(self) -> Translator:
         recorder = self._pipeline.recorder  # after a fork, it is another
         if self._translator is None or self._translator.recorder is not recorder:
-            self._translator = Translator(recorder)
+            self._translator = Translator(recorder, self._pipeline.intake)
         return self._translator
 
     def close(self, timeout: float | None = None) -> None:
@@ -49,6 +52,15 @@ class _Instrumented(Scorer):
         root.span_handlers = [h for h in root.span_handlers if _scorer_of(h) is not self]
         root.event_handlers = [h for h in root.event_handlers if _scorer_of(h) is not self]
         super().close(timeout)
+
+
+def _under_way() -> Iterator[tuple[Recorder, str]]:
+    for handler in get_dispatcher().span_handlers:
+        if isinstance(handler, _Spans) and (span_id := active_span_id.get()):
+            yield handler.scorer.translator.recorder, span_id
+
+
+added.places.append(_under_way)
 
 
 def _scorer_of(handler: object) -> object:

@@ -14,7 +14,11 @@ def describe(value: Any) -> Any:
     if isinstance(value, NodeWithScore):
         value = value.node
     if isinstance(value, BaseNode):
-        return {"id_": value.node_id, "text": value.get_content()}
+        return {
+            "id_": value.node_id,
+            "text": value.get_content(),
+            "metadata": shown_metadata(value),
+        }
     if isinstance(value, QueryBundle):
         return value.query_str
     if isinstance(value, ChatResponse):
@@ -28,7 +32,11 @@ def describe(value: Any) -> Any:
     if isinstance(value, Response | AgentChatResponse):
         return {"response": value.response, "source_nodes": value.source_nodes}
     if isinstance(value, ToolOutput):
-        return {"content": value.content, "raw_output": value.raw_output}
+        return {
+            "content": value.content,
+            "raw_output": value.raw_output,
+            "is_error": value.is_error,
+        }
     if isinstance(value, Event):
         return _event(value)
     # The rest are models, indexes and stores, which are large and may hold keys.
@@ -38,10 +46,20 @@ def describe(value: Any) -> Any:
 
 def _message(message: ChatMessage) -> dict[str, Any]:
     fields: dict[str, Any] = {"role": message.role.value, "content": message.content or ""}
-    names = [getattr(b, "tool_name", "") for b in message.blocks if b.block_type == "tool_call"]
-    if names or message.additional_kwargs.get("tool_calls"):
-        fields["tool_calls"] = [{"name": name} for name in names or [""]]
+    extra, blocks = message.additional_kwargs, message.blocks
+    calls = [vars(each) for each in blocks if each.block_type == "tool_call"]
+    if calls or extra.get("tool_calls"):
+        fields["tool_calls"] = calls or extra["tool_calls"]
+    if message.role == "tool":
+        fields["tool_call_id"] = extra.get("tool_call_id")
+        if len(blocks) > 1:
+            fields["content"] = [{"text": getattr(each, "text", None)} for each in blocks]
     return fields
+
+
+def shown_metadata(node: BaseNode) -> dict[str, Any]:
+    hidden = node.excluded_llm_metadata_keys
+    return {key: value for key, value in node.metadata.items() if key not in hidden}
 
 
 def _event(event: Event) -> Any:

@@ -19,9 +19,12 @@ from llama_index.core.schema import TransformComponent
 from llama_index.core.tools import BaseTool
 from llama_index.core.workflow import StopEvent, Workflow
 
+from rageval.online.intake import Intake
 from rageval.online.recording.guard import never_raises
 from rageval.online.recording.recorder import Kind, Recorder, Run
-from rageval.traces.conventions.openinference import MODEL
+from rageval.traces.conventions import conversation_named
+from rageval.traces.conventions.openinference import MODEL, RUN_ID, TOOL_NAME
+from rageval_llamaindex.conversations import conversation_of
 from rageval_llamaindex.plain_values import describe
 from rageval_llamaindex.streams import followed, is_followed, is_stream, streaming_for
 
@@ -44,8 +47,8 @@ class _Streams:
 
 
 class Translator:
-    def __init__(self, recorder: Recorder) -> None:
-        self.recorder = recorder
+    def __init__(self, recorder: Recorder, intake: Intake) -> None:
+        self.recorder, self._intake = recorder, intake
 
     def enter(
         self,
@@ -65,18 +68,25 @@ class Translator:
         kind, may_begin = _role(owner, name.rpartition(".")[2], parent is None)
         if kind is None or not (may_begin or parent in recorder.runs):
             recorder.ignore(span_id)
-        elif run := recorder.start(span_id, parent, name, kind, describe):
+            return
+        tags, conversation = active_instrument_tags.get(), None
+        if parent not in recorder.runs:
+            conversation = conversation_named(tags) or conversation_of(
+                instance, arguments.arguments
+            )
+            if kind == "AGENT" and not conversation:  # one in a `ctx` shows only by its history
+                self._intake.reads_all |= self._intake.sampler.is_partial
+        if run := recorder.start(span_id, parent, name, kind, describe, conversation):
             recorder.note(run, "input.value", _input(kind, arguments.arguments))
             if kind == "LLM":
                 recorder.note(run, MODEL, getattr(instance, "model", None))
+            elif kind == "TOOL":
+                run.attributes[TOOL_NAME] = instance.metadata.name
             if run.parent_id is None:
                 run.request.notes = _Streams()
-                if own := {
-                    k: v
-                    for k, v in active_instrument_tags.get().items()
-                    if not k.startswith("llamaindex.")
-                }:
-                    recorder.note(run, "metadata", own)
+                run.attributes[RUN_ID] = str(tags.get("llamaindex.run_id", span_id))
+                own = {k: v for k, v in tags.items() if not k.startswith("llamaindex.")}
+                recorder.note(run, "metadata", own or None)
 
     def exit(self, span_id: str, result: Any) -> None:
         if not (run := self.recorder.runs.get(span_id)):
@@ -159,6 +169,8 @@ def _input(kind: Kind, arguments: Mapping[str, Any]) -> Any:
     if kind == "LLM":
         said = [["user", arguments["prompt"]]] if "prompt" in arguments else None
         return {"messages": arguments.get("messages", said)}
+    if kind == "TOOL":
+        return {"args": (), "kwargs": {}, **arguments}
     return arguments["start_event"] if "start_event" in arguments else dict(arguments)
 
 

@@ -2,9 +2,10 @@
 
 import inspect
 import logging
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -12,15 +13,25 @@ from tqdm import tqdm
 
 from rageval._util.secrets import without_keys
 from rageval._util.threads import run_sync
+from rageval.apps.answers import Answers
+from rageval.apps.questions import conversations, read_questions
 from rageval.batch.evaluate import evaluate, planned
-from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError
 from rageval.metrics.registry import MetricLike, choose_metrics
 from rageval.runs.result import Result
 from rageval.runs.sink import checked_sinks
-from rageval.sample import Sample
+from rageval.sample import Sample, Turn
+from rageval.traces.conventions import CONVERSATION_KEYS
 
 _log = logging.getLogger("rageval")
+
+
+@dataclass
+class Talk:
+    """One conversation with an app. `state` is for the target, and is None at the first turn."""
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    state: Any = None
 
 
 class Target(Protocol):
@@ -28,7 +39,7 @@ class Target(Protocol):
 
     def __enter__(self) -> object: ...
     def __exit__(self, *error: object) -> None: ...
-    def ask(self, asked: Sample) -> Sample | str:
+    def ask(self, asked: Sample, talk: Talk) -> Sample | str:
         """What the app retrieved and answered, or why that is not known. Threads may share it."""
 
 
@@ -42,25 +53,34 @@ def evaluate_app(
     if not (isinstance(concurrency, int) and concurrency >= 1):
         raise InputError(f"concurrency must be a whole number from 1 up, not {concurrency!r}.")
     options = dict(options)
-    asked = _questions(questions, options.pop("column_map", None), options.pop("encoding", None))
+    asked = read_questions(
+        questions, options.pop("column_map", None), options.pop("encoding", None)
+    )
     metrics = None if metrics is None else choose_metrics(metrics)
     options["sinks"] = checked_sinks(options.get("sinks"))
     run_sync(_refuse_bad_settings(asked, metrics, options))
 
-    def one(sample: Sample) -> Sample:
-        try:
-            return _merged(sample, target.ask(sample))
-        except Exception as error:
-            return _merged(sample, without_keys(f"the app raised {type(error).__name__}: {error}"))
+    answers = Answers(asked, options.get("out"), bool(options.get("overwrite")))
 
+    def hold(places: list[int]) -> None:
+        found = zip(places, _conversation(target, [asked[at] for at in places]), strict=True)
+        answers.add({at: sample for at, sample in found if at not in answers.found})
+
+    left = [some for some in conversations(asked) if not answers.found.keys() >= set(some)]
     with target, ThreadPoolExecutor(concurrency) as pool:
         shown, done = (
             options.get("show_progress"),
-            (pool.map if concurrency > 1 else map)(one, asked),
+            (pool.map if concurrency > 1 else map)(hold, left),
         )
-        samples = list(
-            tqdm(done, "Asking", len(asked), disable=None if shown is None else not shown)
-        )
+        list(tqdm(done, "Asking", len(left), disable=None if shown is None else not shown))
+    samples = [answers.found[at] for at in range(len(asked))]
+    if any(each.contexts for each in samples):  # so its searches are seen, and these made none
+        samples = [_unlooked(each) for each in samples]
+    elif unseen := next(
+        (each for each in samples if each.answer and "problem" in each.metadata), None
+    ):
+        answers.forget()
+        raise InputError(f"No question gave a sample. For the first, {unseen.metadata['problem']}.")
     if missing := [each for each in samples if each.answer is None]:
         first = missing[0].metadata["problem"]
         if len(missing) == len(samples):
@@ -68,25 +88,43 @@ def evaluate_app(
         _log.warning(
             "%d of %d questions gave no sample; first, %s.", len(missing), len(asked), first
         )
-    return evaluate(samples, metrics, **options)
+    result = evaluate(samples, metrics, **options)
+    answers.forget()
+    return result
 
 
-def _questions(
-    given: Any, column_map: Mapping[str, str] | None, encoding: str | None
-) -> list[Sample]:
-    if isinstance(given, Iterable) and not hasattr(given, "keys") and not isinstance(given, str):
-        given = [{"question": each} if isinstance(each, str) else each for each in given]
-    asked = list(Dataset(sources_of(given, None, encoding), column_map))
-    if not asked or not all(each.has("question") for each in asked):
-        raise InputError("Pass questions as a list of texts, or as rows that each have a question.")
-    return asked
+def _conversation(target: Target, turns: list[Sample]) -> Iterator[Sample]:
+    talk, history, is_broken = Talk(), turns[0].history, False
+    for turn in turns:
+        asked = replace(turn, history=history)
+        try:
+            found = "an earlier turn gave no answer" if is_broken else target.ask(asked, talk)
+        except Exception as error:
+            found = without_keys(f"the app raised {type(error).__name__}: {error}")
+        yield (sample := _merged(asked, found))
+        is_broken = sample.answer is None
+        history = (
+            *history,
+            Turn("user", asked.question or ""),
+            Turn("assistant", sample.answer or ""),
+        )
+
+
+def _unlooked(sample: Sample) -> Sample:
+    if sample.answer is None or sample.contexts is not None:
+        return sample
+    metadata = {key: value for key, value in sample.metadata.items() if key != "problem"}
+    return replace(sample, contexts=[], metadata=metadata)
 
 
 async def _refuse_bad_settings(
     asked: list[Sample], metrics: Any, options: Mapping[str, Any]
 ) -> None:
     """Before the app is run, which may cost money."""
-    complete = [replace(each, contexts=[], answer="-") for each in asked]
+    complete = [
+        replace(each, contexts=[], answer="-", metadata={"tool_calls": [], **each.metadata})
+        for each in asked
+    ]
     given = inspect.signature(evaluate).bind(complete, metrics, **options)
     given.apply_defaults()
     await (await planned(SimpleNamespace(**given.arguments))).check()
@@ -102,4 +140,9 @@ def _merged(asked: Sample, found: Sample | str) -> Sample:
         "question": asked.question,
         "ground_truth": asked.ground_truth,
     }
-    return replace(found, **own, metadata={**asked.metadata, **found.metadata})
+    # The thread was made up for this run, and means nothing outside it.
+    noted = {k: v for k, v in found.metadata.items() if k not in (*CONVERSATION_KEYS, "turn")}
+    if asked._conversation:
+        noted["turn"] = 1 + sum(each.role == "user" for each in asked.history)
+    history = asked.history or found.history
+    return replace(found, **own, history=history, metadata={**asked.metadata, **noted})

@@ -22,7 +22,7 @@ from rageval.judges.local.runtimes import is_installed
 from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
-from rageval.runs.resume import REMEDY, resumable
+from rageval.runs.resume import resumable
 from rageval.runs.sink import Sink, Sinks
 from rageval.score import Row
 
@@ -65,7 +65,7 @@ def with_models_at_hand(defaults: list[BoundMetric]) -> list[BoundMetric]:
         return defaults
     for each in unable:
         _log.warning(
-            "%s is left out: it needs embeddings= (--embeddings) or the local extra.",
+            "%s is left out: it needs embeddings= (--embeddings) or the cpu extra.",
             each.metric.name,
         )
     return [each for each in defaults if each not in unable]
@@ -88,7 +88,7 @@ class Batch:
         if self.out is not None:
             path = Path(self.out).expanduser()
             if path.is_file() and path.stat().st_size and not self.overwrite:
-                raise InputError(f"{path} exists, and an app's run cannot be resumed. {REMEDY}")
+                resumable(path, self._header(), None)
             was_there = path.exists()
             RunWriter(path).close()
             if not was_there:
@@ -106,12 +106,7 @@ class Batch:
 
     async def _run(self) -> Result:
         engine = Engine(self.assignments, self.options)
-        header = new_header(
-            describe(self.assignments),
-            kind="batch",
-            repeats=self.options.repeats,
-            samples=self.data.count,
-        )
+        header = self._header()
         if self.out is None:
             rows: dict[int, Row] = {}
             await self._prepare(engine)
@@ -125,6 +120,10 @@ class Batch:
             stop.result = result
             raise stop
         return result
+
+    def _header(self) -> dict[str, Any]:
+        details = {"kind": "batch", "repeats": self.options.repeats, "samples": self.data.count}
+        return new_header(describe(self.assignments), **details)
 
     async def _prepare(self, engine: Engine) -> None:
         await (in_thread(self.cluster.connect) if self.cluster else engine.prepare())

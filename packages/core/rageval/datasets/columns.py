@@ -7,8 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from rageval.datasets import cells
+from rageval.datasets.conversations import read_tool_calls, turns_in
 from rageval.errors import InputError
 from rageval.sample import Context, Sample
+from rageval.traces.span import ToolCall
 
 NAMES: dict[str, tuple[str, ...]] = {
     "question": ("question", "user_input", "input"),
@@ -18,12 +20,15 @@ NAMES: dict[str, tuple[str, ...]] = {
     "id": ("id",),
     "context_ids": ("context_ids", "retrieved_context_ids", "retrieved_ids"),
     "reference_context_ids": ("reference_context_ids", "relevant_ids", "expected_ids"),
+    "tool_calls": ("tool_calls", "tools_called"),
+    "expected_tool_calls": ("expected_tool_calls", "reference_tool_calls", "expected_tools"),
     "history": ("history", "chat_history"),
     "rewritten_question": ("rewritten_question",),
     "contexts_joined": ("contexts_joined",),
     "trace_id": ("trace_id",),
     "span_id": ("span_id",),
 }
+_CALLS = ("tool_calls", "expected_tool_calls")
 _FIELD_OF = {name: field for field, names in NAMES.items() for name in names}
 _READERS: dict[str, Callable[[Any], Any]] = {
     "contexts": cells.read_contexts,
@@ -31,6 +36,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "reference_context_ids": cells.read_grades,
     "ground_truth": cells.read_texts,
     "history": cells.read_history,
+    **dict.fromkeys(_CALLS, lambda cell: [_plain_call(each) for each in read_tool_calls(cell)]),
     "id": lambda value: value if type(value) is int else cells.read_text(value) or None,
     "contexts_joined": lambda value: str(value).lower() == "true",
 }
@@ -73,6 +79,31 @@ def fields_of(headers: tuple[Any, ...], column_map: ColumnMap = ()) -> dict[str,
     return {field: some for field, some in found.items() if some}
 
 
+def rows_in(record: Mapping[Any, Any], column_map: ColumnMap) -> list[Mapping[Any, Any]]:
+    """The row itself, or if it has `messages` in place of a question, one for each turn.
+
+    Its other fields, such as a ground truth, are the last turn's, which is then its only one.
+    """
+    header = next((each for each in record if tidy(each) == "messages"), None)
+    if header is None or cells.plain(record[header]) in (None, ""):
+        return [record]
+    others = {key: value for key, value in record.items() if key != header}
+    named = fields_of(tuple(others), column_map)
+    own = {
+        field
+        for field, some in named.items()
+        if any(cells.plain(others[h]) is not None for h in some)
+    }
+    if "question" in own:
+        return [record]
+    rows = turns_in(record[header], others, last_only=bool(own - {"id"}))
+    return [{k: v for k, v in row.items() if k not in own or k in others} for row in rows]
+
+
+def _plain_call(call: ToolCall) -> dict[str, Any]:
+    return {"name": call.name, "args": call.arguments or {}}
+
+
 def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:
     """A row as a sample. Columns that name no field become its metadata."""
     values: dict[str, Any] = {}
@@ -92,6 +123,7 @@ def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:
         rest["context_ids"] = ids
     if (grades := values.pop("reference_context_ids", None)) is not None:
         rest["reference_context_ids"] = list(grades) if set(grades.values()) <= {1} else grades
+    rest |= {name: values.pop(name) for name in _CALLS if name in values}
     nested = rest.pop("metadata") if isinstance(rest.get("metadata"), Mapping) else {}
     metadata = {str(k): v for k, v in {**nested, **rest}.items() if v is not None}
     return Sample(**{k: v for k, v in values.items() if v is not None}, metadata=metadata)

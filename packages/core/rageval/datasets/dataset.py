@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rageval.datasets.columns import NAMES, ColumnMap, checked_map, fields_of, to_sample
+from rageval.datasets.columns import NAMES, ColumnMap, checked_map, fields_of, rows_in, to_sample
 from rageval.datasets.files import read_file
 from rageval.datasets.limits import within_limits
 from rageval.datasets.replay import Replay
 from rageval.datasets.tables import is_ray_dataset, rows_of
 from rageval.errors import InputError
 from rageval.sample import FIELDS, Sample
-from rageval.traces.assembler import Extract
+from rageval.traces.assembler import Extract, Skipped
 from rageval.traces.files import read_traces
 from rageval.traces.formats import holds_traces
 
@@ -52,10 +52,14 @@ def _files(paths: list[Path], extract: Extract | None, encoding: str | None) -> 
     sources: list[Rows] = [partial(read_file, p, encoding) for p in paths if p not in traces]
     if traces:  # read together, because one trace may be spread over several
         captured = read_traces(*traces, extract=extract)
+        by_reason: dict[str, list[Skipped]] = {}
         for skipped in captured.skipped:
-            _log.warning("skipped %s", skipped)
-        if not (captured.samples or captured.skipped):
-            _log.warning("No span in these traces is a model call or a retrieval.")
+            by_reason.setdefault(skipped.reason, []).append(skipped)
+        for first, *more in by_reason.values():
+            _log.warning("skipped %s%s", first, f" (and {len(more):,} more)" * bool(more))
+        if not (captured.samples or sources):
+            why = next(iter(by_reason), "no span is a model call or a retrieval")
+            raise InputError(f"These traces give no sample: {why}.")
         sources.append(partial(_numbered, captured.samples))
     return sources
 
@@ -101,13 +105,15 @@ class Dataset:
         for source in self._sources:
             for place, row in source(self._map):
                 try:
-                    yield self._sample(row)
+                    yield from self._samples(row)
                 except InputError as error:
                     raise InputError(f"{place}: {error}") from None
 
-    def _sample(self, row: Any) -> tuple[Iterable[Any], Sample]:
+    def _samples(self, row: Any) -> list[tuple[Iterable[Any], Sample]]:
         if isinstance(row, Sample):
-            return [name for name in FIELDS if getattr(row, name) is not None], within_limits(row)
+            return [
+                ([name for name in FIELDS if getattr(row, name) is not None], within_limits(row))
+            ]
         # Ragas's samples and DeepEval's test cases are pydantic models.
         record = row.model_dump(exclude_none=True) if hasattr(row, "model_dump") else row
         if not isinstance(record, Mapping):
@@ -115,4 +121,5 @@ class Dataset:
                 f"it is a {type(row).__name__}. Each sample must be an object with question, "
                 "contexts and answer."
             )
-        return record, within_limits(to_sample(record, self._map))
+        rows = rows_in(record, self._map)
+        return [(each, within_limits(to_sample(each, self._map))) for each in rows]

@@ -104,7 +104,7 @@ def calibrate(
         metric,
         threshold,
         f"{metric}_soft" if has_soft else metric,
-        mean_interval(list(hard.values())),
+        result.summary[metric].interval or mean_interval(list(hard.values())),
         mean_interval(truth),
         corrected_mean(truth, ranked, fmean(soft.values()), len(soft)),
     )

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from rageval.runs.highlight import one_line
 from rageval.runs.result import Result, Run, named_runs
 from rageval.runs.summary import FEW
 from rageval.runs.tables import Block, Table, as_html, as_markdown, as_text, number
-from rageval.stats import difference_interval
+from rageval.stats import Clusters, difference_interval
 
 OVERALL = "overall"
 _MOVED = 5
@@ -127,12 +128,21 @@ def _differences(
     run: str, pairs: list[Pair], signs: Mapping[str, int], confidence: float
 ) -> list[Difference]:
     columns = {metric: [pair.values(metric) for pair in pairs] for metric in signs}
+    clusters = [pair.before[0].conversation or pair.after[0].conversation for pair in pairs]
     found = [
-        _difference(run, metric, list(filter(None, column)), signs[metric], confidence)
+        _difference(
+            run,
+            metric,
+            list(filter(None, column)),
+            signs[metric],
+            confidence,
+            list(compress(clusters, column)),
+        )
         for metric, column in columns.items()
     ]
     if len(signs) > 1:
-        found.append(_difference(run, OVERALL, _overall(columns, signs), 1, confidence))
+        scored = list(compress(clusters, map(any, zip(*columns.values(), strict=True))))
+        found.append(_difference(run, OVERALL, _overall(columns, signs), 1, confidence, scored))
     return found
 
 
@@ -159,11 +169,16 @@ def _overall(
 
 
 def _difference(
-    run: str, metric: str, values: list[tuple[float, float]], sign: int, confidence: float
+    run: str,
+    metric: str,
+    values: list[tuple[float, float]],
+    sign: int,
+    confidence: float,
+    clusters: Clusters,
 ) -> Difference:
     if not values:
         return Difference(run, metric, None, None, None, None, None, 0, "unclear")
-    mean, low, high, count = difference_interval([b - a for a, b in values], confidence)
+    mean, low, high, count = difference_interval([b - a for a, b in values], confidence, clusters)
     before, after = (fmean(side) for side in zip(*values, strict=True))
     verdict: Literal["better", "worse", "unclear"] = "unclear"
     if not low <= 0 <= high:

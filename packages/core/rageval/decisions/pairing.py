@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rageval.errors import InputError
 from rageval.runs.result import Result
 from rageval.runs.settings import changes
+from rageval.sample import Sample
 
 
 class Entry(NamedTuple):
@@ -18,6 +19,7 @@ class Entry(NamedTuple):
     id: str | None
     question: str | None
     values: dict[str, float]
+    conversation: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,18 @@ def entries(result: Result) -> list[Entry]:
         Entry(
             at,
             None if row.sample.id is None else str(row.sample.id),
-            " ".join((row.sample.question or "").split()) or None,
+            _asked(row.sample),
             {name: s.value for name, s in row.scores.items() if s.value is not None},
+            row.sample._conversation,
         )
         for at, row in enumerate(result.rows)
     ]
+
+
+def _asked(sample: Sample) -> str | None:
+    """A follow-up such as "And for children?" is another question in each conversation."""
+    earlier = [f"(after: {each.content})" for each in sample.history if each.role == "user"]
+    return " ".join(" ".join([sample.question or "", *earlier[::-1][:3]]).split()) or None
 
 
 def paired(before: list[Entry], after: list[Entry], notes: list[str]) -> list[Pair]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from rageval.errors import JudgeError
 from rageval.judges.base import Embedder, Inquiry, Judge, Quoting, Relevancy, SupportQuery
-from rageval.sample import FIELDS, Field, Sample
+from rageval.sample import FIELDS, Sample
 from rageval.score import DECLINES, Evidence
 from rageval.text.claims import BY_RULE, Claim, Split, is_stock_refusal, split, with_asides
 from rageval.text.entities import mentions
@@ -100,6 +100,12 @@ class Case(Mapping[str, Any]):
             SupportQuery(self.ground_truth, None, said, "ground_truth", "answer")
         )
 
+    async def _answer_vs_history(self) -> list[Evidence]:
+        """For each claim of the answer: does it agree with all that the assistant said before?"""
+        claims = tuple(await self.answer_claims())
+        verdicts = await self._once(self._judge.consistent, claims) if claims else []
+        return [replace(each, against="history") for each in verdicts]
+
     async def context_usefulness(
         self, aim: Literal["ground_truth", "answer"] = "ground_truth"
     ) -> list[Evidence]:
@@ -160,9 +166,12 @@ class Case(Mapping[str, Any]):
             )
         return verdicts
 
-    async def meets(self, criterion: str, sees: Sequence[Field] = FIELDS) -> Evidence:
+    async def meets(self, criterion: str, sees: Sequence[str] = FIELDS) -> Evidence:
         """An LLM's verdict on whether the answer meets `criterion`. It `sees` these fields."""
-        shown: dict[str, Any] = {name: self[name] for name in sees if self.sample.has(name)}
+        shown: dict[str, Any] = {}
+        if "history" in sees and self.sample.history:
+            shown["history"] = [turn._asdict() for turn in self.sample.history]
+        shown |= {name: self[name] for name in sees if name in FIELDS and self.sample.has(name)}
         return await self._judge.meets(self._inquiry, criterion, shown)
 
     async def _once(self, ask: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> T:

@@ -17,7 +17,16 @@ from rageval.text.entities import entities
 
 T = TypeVar("T")
 
-Task = Literal["support", "usefulness", "relevancy", "similarity", "entities", "rubric", "refusal"]
+Task = Literal[
+    "support",
+    "usefulness",
+    "relevancy",
+    "similarity",
+    "entities",
+    "rubric",
+    "refusal",
+    "consistency",
+]
 """What a metric asks about. It tells the engine which models to make ready."""
 
 NEEDS_LLM = "A rubric needs an LLM as its judge. Name one with llm= (--llm)."
@@ -202,6 +211,10 @@ class Judge(ABC):
     async def entities(self, inquiry: Inquiry, text: str) -> list[str]:
         """The names and numbers in `text`, as it spells them."""
         return entities(text)
+
+    async def consistent(self, inquiry: Inquiry, claims: Sequence[Claim]) -> list[Evidence]:
+        """For each of `claims`: does it agree with the assistant's turns in the history?"""
+        raise InputError(f"The judge '{self.name}' has no `consistent`, which this metric needs.")
 
     async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
         """Whether the answer, one of the fields `shown`, meets `criterion`."""

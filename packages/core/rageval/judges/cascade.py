@@ -98,6 +98,13 @@ class Cascade(Judge):
     async def entities(self, inquiry: Inquiry, text: str) -> list[str]:
         return await self._first.entities(inquiry, text)
 
+    async def consistent(self, inquiry: Inquiry, claims: Sequence[Claim]) -> list[Evidence]:
+        verdicts = await self._first.consistent(inquiry, claims)
+        if not (places := self._doubtful(verdicts)):
+            return verdicts
+        again = await self._then.consistent(inquiry, [claims[at] for at in places])
+        return _overruled(verdicts, places, again)
+
     async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
         return await self._then.meets(inquiry, criterion, shown)
 

@@ -6,6 +6,7 @@ from rageval.metrics._answer_correctness import AnswerCorrectness
 from rageval.metrics._answer_relevancy import AnswerRelevancy
 from rageval.metrics._answer_similarity import AnswerSimilarity
 from rageval.metrics._citation_accuracy import CitationAccuracy
+from rageval.metrics._consistency import Consistency
 from rageval.metrics._context_entity_recall import ContextEntityRecall
 from rageval.metrics._context_precision import ContextPrecision
 from rageval.metrics._context_recall import ContextRecall
@@ -17,6 +18,7 @@ from rageval.metrics._noise_sensitivity import NoiseSensitivity
 from rageval.metrics._ranks import MRR, NDCG, HitRate, PrecisionAtK, RecallAtK
 from rageval.metrics._refusal_rate import RefusalRate
 from rageval.metrics._rubric import Rubric
+from rageval.metrics._tool_call_accuracy import ToolCallAccuracy
 from rageval.metrics.base import Metric
 from rageval.traits import Traits
 
@@ -34,6 +36,8 @@ context_entity_recall = ContextEntityRecall()
 noise_sensitivity = NoiseSensitivity()
 citation_accuracy = CitationAccuracy()
 refusal_rate = RefusalRate()
+consistency = Consistency()
+tool_call_accuracy = ToolCallAccuracy()
 hit_rate = HitRate()
 mrr = MRR()
 ndcg = NDCG()
@@ -50,6 +54,7 @@ __all__ = [
     "AnswerSimilarity",
     "Case",
     "CitationAccuracy",
+    "Consistency",
     "ContextEntityRecall",
     "ContextPrecision",
     "ContextRecall",
@@ -64,12 +69,14 @@ __all__ = [
     "RecallAtK",
     "RefusalRate",
     "Rubric",
+    "ToolCallAccuracy",
     "Traits",
     "answer_completeness",
     "answer_correctness",
     "answer_relevancy",
     "answer_similarity",
     "citation_accuracy",
+    "consistency",
     "context_entity_recall",
     "context_precision",
     "context_recall",
@@ -85,4 +92,5 @@ __all__ = [
     "precision_at_k",
     "recall_at_k",
     "refusal_rate",
+    "tool_call_accuracy",
 ]

@@ -7,6 +7,7 @@ from rageval.text.claims import BY_RULE
 from rageval.traits import Traits
 
 NO_RANKS = "the contexts survive only joined into one text, so their ranks are unknown"
+ALL_CARRIED = "this turn retrieved nothing: its contexts are from earlier turns"
 
 
 class ContextPrecision(Metric):
@@ -20,7 +21,15 @@ class ContextPrecision(Metric):
     async def _ascore(self, row: Case) -> Score:
         if row.sample.contexts_joined:
             return Score.unscored(NO_RANKS)
-        return ranking_score(await row.context_usefulness())
+        if row.contexts and not row.sample._ranked:
+            return Score.unscored(ALL_CARRIED)
+        return ranking_score(await of_this_turn(row))
+
+
+async def of_this_turn(row: Case) -> list[Evidence]:
+    """The usefulness of each context that was not carried over from an earlier turn."""
+    verdicts = await row.context_usefulness()
+    return [verdicts[at] for at in row.sample._ranked]
 
 
 def ranking_score(verdicts: Sequence[Evidence]) -> Score:

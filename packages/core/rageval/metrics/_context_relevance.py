@@ -1,5 +1,5 @@
 from rageval.engine.case import Case
-from rageval.metrics._context_precision import NO_RANKS
+from rageval.metrics._context_precision import ALL_CARRIED, NO_RANKS, of_this_turn
 from rageval.metrics.base import Metric
 from rageval.score import Score
 from rageval.text.claims import BY_RULE
@@ -19,4 +19,6 @@ class ContextRelevance(Metric):
             return Score.unscored(NO_RANKS)
         if not row.contexts:
             return Score(0, reason="nothing was retrieved", method=BY_RULE)
-        return Score.share_supported(await row.context_usefulness())
+        if not row.sample._ranked:
+            return Score.unscored(ALL_CARRIED)
+        return Score.share_supported(await of_this_turn(row))

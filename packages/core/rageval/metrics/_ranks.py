@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from rageval._util.docs import passes_on_to
@@ -39,7 +40,7 @@ class RankMetric(Metric):
         gains = [grades.pop(each, 0) for each in ids[: self.k]]
         evidence = [
             Evidence(each, gain > 0, "contexts", context_index=at, judge=BY_RULE)
-            for at, (each, gain) in enumerate(zip(ids, gains, strict=False))
+            for at, each, gain in zip(row.sample._ranked or count(), ids, gains, strict=False)
         ]
         return Score(min(self._of(gains, ideal), 1), evidence=evidence, method=BY_RULE)
 

@@ -18,7 +18,7 @@ _OTHERS = (
     *(m.answer_similarity, m.answer_correctness, m.answer_completeness, m.factual_correctness),
     *(m.context_relevance, m.context_utilisation, m.context_entity_recall, m.noise_sensitivity),
     *(m.citation_accuracy, m.refusal_rate, m.hit_rate, m.mrr, m.ndcg, m.precision_at_k),
-    *(m.recall_at_k, m.context_utilization),
+    *(m.recall_at_k, m.context_utilization, m.consistency, m.tool_call_accuracy),
 )
 BY_NAME = {each.name: each for each in (*FIRST_FOUR, *_OTHERS)}
 

@@ -3,6 +3,7 @@
 from rageval.online.alerts import Alert
 from rageval.online.backlog import Counts, Limits
 from rageval.online.processor import RagEvalSpanProcessor
+from rageval.online.recording.added import add_contexts
 from rageval.online.scorer import Scorer
 
-__all__ = ["Alert", "Counts", "Limits", "RagEvalSpanProcessor", "Scorer"]
+__all__ = ["Alert", "Counts", "Limits", "RagEvalSpanProcessor", "Scorer", "add_contexts"]

@@ -69,7 +69,9 @@ def alert_limits(
             raise InputError("The baseline run has no score for any of these metrics.")
         for name in shared:
             known, up = (
-                mean_interval(baseline.summary[name].values, _CONFIDENCE),
+                mean_interval(
+                    (before := baseline.summary[name]).values, _CONFIDENCE, before._clusters
+                ),
                 higher_is_better[name],
             )
             limits.append(
@@ -89,12 +91,16 @@ class Watch:
         if not (isinstance(window, int) and window >= _LEAST_SCORES):
             raise InputError(f"window must be a whole number from {_LEAST_SCORES} up.")
         self._recent = {name: deque[float](maxlen=window) for name in metrics}
+        self._clusters = {name: deque[str | None](maxlen=window) for name in self._recent}
         self._limits, self._lock = limits, threading.Lock()
         self._raised: set[Limit] = set()
 
     def rolling(self) -> dict[str, Estimate]:
         with self._lock:
-            return {name: mean_interval(values) for name, values in self._recent.items() if values}
+            return {name: self._interval(name) for name, values in self._recent.items() if values}
+
+    def _interval(self, name: str, confidence: float = 0.95) -> Estimate:
+        return mean_interval(self._recent[name], confidence, self._clusters[name])
 
     def add(self, row: Row) -> list[Alert]:
         """The alerts that this row sets off. Each is raised again only after a recovery."""
@@ -102,17 +108,18 @@ class Watch:
             for name, score in row.scores.items():
                 if score.value is not None:
                     self._recent[name].append(score.value)
+                    self._clusters[name].append(row.sample._conversation)
         alerts = []
         for key in self._limits:
             name, threshold, is_floor, margin, of_baseline = key
-            if len(values := self._recent[name]) < _LEAST_SCORES:
+            if len(self._recent[name]) < _LEAST_SCORES:
                 continue
-            strict = mean_interval(values, _CONFIDENCE)
+            strict = self._interval(name, _CONFIDENCE)
             doubt = (strict.high if is_floor else strict.low) - strict.mean
             gap, noise = worse_by(strict.mean, threshold, is_floor), math.hypot(doubt, margin)
             if gap <= noise / 4:
                 self._raised.discard(key)
             elif gap > noise and key not in self._raised:
                 self._raised.add(key)
-                alerts.append(Alert(name, mean_interval(values), threshold, of_baseline))
+                alerts.append(Alert(name, self._interval(name), threshold, of_baseline))
         return alerts

@@ -50,12 +50,14 @@ class Pipeline:
         outputs.publish(self.backlog)
         return all([done, *(each.wait(left()) for each in outputs.outboxes)])
 
-    def _begin(self, trace_id: str, late: bool = False) -> PendingTrace | None:
+    def _begin(
+        self, trace_id: str, late: bool = False, conversation: str | None = None
+    ) -> PendingTrace | None:
         """Count a new request, and return the place for its spans if it is to be scored."""
         if self.closed:
             return None
         held = None
-        if self.intake.wants(trace_id):
+        if self.intake.wants(trace_id, conversation):
             held = self.backlog.open(trace_id, late=late)
         elif not late:
             self.backlog.count("not_sampled")

@@ -24,6 +24,7 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
     @never_raises
     def on_start(self, span: Any, parent_context: Any = None) -> None:
         pipeline, ids = self._pipeline, span.context
+        pipeline.intake.notice(span.attributes or {})
         with pipeline.backlog.lock:
             if judging.get():
                 self._own[ids.span_id] = None
@@ -35,6 +36,7 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
     @never_raises
     def on_end(self, span: ReadableSpan) -> None:
         buffer = self._pipeline.buffer
+        self._pipeline.intake.notice(span.attributes or {})
         is_own = self._own.pop(span.context.span_id, True) is None
         if not is_own and (held := buffer.place_for(f"{span.context.trace_id:032x}")):
             buffer.add(held, from_sdk_span(span))

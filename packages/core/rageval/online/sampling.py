@@ -8,7 +8,7 @@ from rageval.errors import InputError
 
 
 class Sampler:
-    """Decides by a salted hash of the trace id, so that all processes agree.
+    """Decides by a salted hash of the conversation's or trace's id, so that all processes agree.
 
     A tracer's ratio sampler reads the id's own bits. Unhashed, our 5% would lie within its 10%,
     and be half of what we see.
@@ -18,6 +18,7 @@ class Sampler:
         if not (isinstance(rate, int | float) and 0 <= rate <= 1):
             raise InputError(f"The sample rate must lie between 0 and 1, not {rate!r}.")
         self._bound, self._salt = rate * 2**64, salt
+        self.is_partial = 0 < rate < 1
 
     def __call__(self, trace_id: str) -> bool:
         digest = hashlib.sha256(f"{self._salt}:{trace_id}".encode()).digest()

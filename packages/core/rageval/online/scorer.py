@@ -4,6 +4,7 @@ import concurrent.futures.thread  # noqa: F401  (see `_prepare_for_exit`)
 import os
 import threading
 import time
+import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -46,7 +47,7 @@ class Scorer:
         metrics: By default the first four. An empty list only captures.
         llm: The judge, as in `evaluate`.
         embeddings: Likewise.
-        sample_rate: The share of traces to score, chosen by a hash of the trace id.
+        sample_rate: The share to score, chosen by a hash of the conversation's or trace's id.
         on_result: Called with each row, on a background thread.
         salt: Another salt draws another sample.
         rule: Given a sample, returns True to score it always, False never, None by the rate.
@@ -103,15 +104,18 @@ class Scorer:
         cache: bool = True,
         limits: Limits | None = None,
     ) -> None:
+        metrics, sinks = None if metrics is None else choose_metrics(metrics), checked_sinks(sinks)
+        self._given = {k: v for k, v in locals().items() if k != "self" and "_provider" not in k}
+        self._token = uuid.uuid4().hex
         if metrics is None:
             bound = with_models_at_hand(assign(FIRST_FOUR, llm, embeddings))
         else:
-            bound = assign(choose_metrics(metrics), llm, embeddings)
+            bound = assign(metrics, llm, embeddings)
         if any(each.needs_local_models for each in bound):
             require_installed()
         options = Options(max_workers, cache=cache, budget=Budget(daily_tokens, daily_cost))
         Ledger(options.budget).check_prices(model for each in bound for model in each.models())
-        bounds, sinks = limits or Limits(), checked_sinks(sinks)
+        bounds = limits or Limits()
         directions = {each.metric.name: each.metric.higher_is_better for each in bound}
         before = None if baseline is None else as_result(baseline)
         alerts = alert_limits(directions, alert_below or {}, alert_above or {}, before)
@@ -200,10 +204,25 @@ class Scorer:
     def __deepcopy__(self, memo: object) -> Self:
         return self  # frameworks copy their configs, and a copy's scores would be lost
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self), self._token, self._given)
+
     def _renew(self, run_file: SharedRunFile | None) -> None:
         self._pipeline: Pipeline = self._new_pipeline(run_file)
         if self._tracer_provider is not None:
             self._pipeline.recorder.send_to(self._tracer_provider)
+
+
+_unpickled_here: list[Scorer] = []
+
+
+def _unpickled(kind: type[Scorer], token: str, given: Mapping[str, Any]) -> Scorer:
+    """In its own process, the scorer itself. In another, one with its settings for all copies."""
+    if found := next((each for each in list(_scorers) if each._token == token), None):
+        return found
+    _unpickled_here.append(scorer := kind(**given))
+    scorer._token = token
+    return scorer
 
 
 @cache

@@ -34,24 +34,29 @@ def histogram(values: Sequence[float]) -> list[int]:
 
 def timelines(result: Result) -> dict[str, Timeline]:
     """For live requests, each metric's mean over equal stretches of time."""
-    points: dict[str, list[tuple[float, float]]] = {}
+    points: dict[str, list[tuple[float, float, str]]] = {}
     for row in result.rows:
         for name, score in row.scores.items():
             if row.time and score.value is not None:
-                points.setdefault(name, []).append((row.time.timestamp(), score.value))
+                point = row.time.timestamp(), score.value, row.sample._conversation or ""
+                points.setdefault(name, []).append(point)
     return {name: _timeline(each) for name, each in points.items()}
 
 
-def _timeline(points: list[tuple[float, float]]) -> Timeline:
+def _timeline(points: list[tuple[float, float, str]]) -> Timeline:
     first, last = min(points)[0], max(points)[0]
     count = min(max(len(points) // _SCORES_A_PERIOD, 2), _MOST_PERIODS)
     width = (last - first) / count or 1
-    grouped: dict[int, list[float]] = {}
-    for time, value in points:
-        grouped.setdefault(min(int((time - first) / width), count - 1), []).append(value)
+    grouped: dict[int, tuple[list[float], list[str]]] = {}
+    for time, value, cluster in points:
+        period = grouped.setdefault(min(int((time - first) / width), count - 1), ([], []))
+        period[0].append(value)
+        period[1].append(cluster)
     periods = [
-        Period((at + 0.5) / count, _shown(first + at * width), mean_interval(values))
-        for at, values in sorted(grouped.items())
+        Period(
+            (at + 0.5) / count, _shown(first + at * width), mean_interval(values, clusters=clusters)
+        )
+        for at, (values, clusters) in sorted(grouped.items())
     ]
     return Timeline(_shown(first), _shown(last), periods)
 

@@ -37,7 +37,7 @@ class Result(dict[str, float | None]):
         }
         for row in rows:
             for name, score in row.scores.items():
-                self.summary[name].add(score)
+                self.summary[name].add(score, row.sample._conversation)
         super().__init__({name: each.mean for name, each in self.summary.items()})
 
     def flat_rows(self) -> Iterator[dict[str, Any]]:

@@ -14,15 +14,16 @@ from rageval.sample import Sample
 REMEDY = "Name another file, or replace this one with overwrite=True (--overwrite)."
 
 
-def resumable(path: Path, header: Mapping[str, Any], samples: Iterable[Sample]) -> StoredRun:
+def resumable(path: Path, header: Mapping[str, Any], samples: Iterable[Sample] | None) -> StoredRun:
     """The stored run, if it has these metrics, judges and samples. The data may have grown."""
     try:
         stored = StoredRun(path)
     except InputError:
         raise InputError(f"{path} exists, and is no run that can be resumed. {REMEDY}") from None
-    if difference := settings_difference(stored.header, header) or _data_difference(
-        stored, samples
-    ):
+    difference = settings_difference(stored.header, header)
+    if samples is not None:
+        difference = difference or _data_difference(stored, samples)
+    if difference:
         raise InputError(f"{path} holds a different run: {difference}. {REMEDY}")
     return stored
 

@@ -25,6 +25,7 @@ class Summary:
     failed: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     traits: Traits = field(default_factory=Traits)
+    _clusters: "array[int]" = field(default_factory=lambda: array("q"), repr=False, compare=False)
 
     @property
     def scored(self) -> int:
@@ -37,11 +38,12 @@ class Summary:
     @property
     def interval(self) -> Estimate | None:
         """The mean with its 95% interval, as `low` and `high`."""
-        return mean_interval(self.values) if self.values else None
+        return mean_interval(self.values, clusters=self._clusters) if self.values else None
 
-    def add(self, score: Score) -> None:
+    def add(self, score: Score, conversation: str | None = None) -> None:
         if score.value is not None:
             self.values.append(score.value)
+            self._clusters.append(hash(conversation) if conversation else 0)
             return
         self.unscored += score.status == "unscored"
         self.failed += score.status == "failed"

@@ -44,6 +44,9 @@ class ScriptedJudge(Judge):
     ) -> Relevancy:
         return Relevancy(self._accepts(answer), [], self.name)
 
+    async def consistent(self, inquiry: Inquiry, claims: Sequence[Claim]) -> list[Evidence]:
+        return await self.verify(inquiry, claims, ())
+
     async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
         return Evidence(criterion, self._accepts(shown["answer"]), judge=self.name)
 

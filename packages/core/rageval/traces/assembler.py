@@ -1,14 +1,16 @@
 """Turns the spans of one trace into samples. Live capture and trace files both come here."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rageval.sample import Sample
-from rageval.traces import messages
+from rageval.traces import inputs, payloads
 from rageval.traces.conventions import read_step
+from rageval.traces.documents import document_list
+from rageval.traces.memory import Memory
 from rageval.traces.request import Request, model_calls, read_request
-from rageval.traces.span import Span, Step
+from rageval.traces.span import ADDED, SCOPE, Span, Step
 
 Extract = Callable[[Request], Sample | Mapping[str, Any] | None]
 """Returns a sample, or the fields to put in place of those that were found, or None to skip."""
@@ -18,22 +20,34 @@ Extract = Callable[[Request], Sample | Mapping[str, Any] | None]
 class Skipped:
     """A request of the trace `trace_id` that gave no sample. `reason` is for people.
 
-    `code` is "no_retrieval", "unfinished", "damaged", "unreadable", "extract" or "unclear".
+    `code` is "no_retrieval", "no_lookup" (an agent answered without looking), "paused",
+    "unknown_producer", "unfinished", "damaged", "unreadable", "extract" or "unclear". `metadata`
+    is what its sample would have had.
     """
 
     trace_id: str | None
     reason: str
     code: str = "unclear"
+    metadata: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         return f"trace {self.trace_id}: {self.reason}" if self.trace_id else self.reason
 
 
-def assemble(spans: Iterable[Span], extract: Extract | None = None) -> list[Sample | Skipped]:
-    """One outcome for each request in a trace. The order of the spans makes no difference."""
+def assemble(
+    spans: Iterable[Span], extract: Extract | None = None, memory: Memory | None = None
+) -> list[Sample | Skipped]:
+    """One outcome for each request in a trace. The order of the spans makes no difference.
+
+    `memory` has what earlier traces showed of their conversations, and is added to.
+    """
+    memory = memory or Memory()
     ordered = sorted({span.span_id: span for span in spans}.values(), key=_by_time)
     try:
-        return [_outcome(read_request(root), extract) for root in _requests(ordered)]
+        steps = [read_step(span) for span in ordered]
+        if ordered and not any(step.kind for step in steps):
+            return [_outcome(_unknown(ordered), extract)]
+        return [_outcome(read_request(root, memory), extract) for root in _requests(steps)]
     except Exception as error:  # spans come from anywhere, and one odd trace must not stop the rest
         return [
             Skipped(
@@ -44,18 +58,28 @@ def assemble(spans: Iterable[Span], extract: Extract | None = None) -> list[Samp
         ]
 
 
+def _unknown(spans: list[Span]) -> Request:
+    scopes = sorted({str(span.attributes.get(SCOPE, "a tracer with no name")) for span in spans})
+    found = {"trace_id": spans[0].trace_id, "span_id": spans[0].span_id, "metadata": {}}
+    problem = (
+        f"its spans, from {', '.join(scopes[:5])}, follow no convention that rageval knows; if "
+        "they are a RAG request, pass extract= to read them"
+    )
+    return Request(spans, found=found, problem=problem, code="unknown_producer")
+
+
 def _by_time(span: Span) -> tuple[int, int, str]:
     return span.start, -span.end, span.span_id
 
 
 def _outcome(request: Request, extract: Extract | None) -> Sample | Skipped:
-    trace_id = request.found["trace_id"]
+    trace_id, noted = request.found["trace_id"], request.found["metadata"]
     if extract is None:
-        return request.sample or Skipped(trace_id, request.problem or "", request.code)
+        return request.sample or Skipped(trace_id, request.problem or "", request.code, noted)
     given = extract(request)
     if given is None:
         code = request.code if request.problem else "extract"
-        return Skipped(trace_id, request.problem or "extract returned None", code)
+        return Skipped(trace_id, request.problem or "extract returned None", code, noted)
     if isinstance(given, Sample):
         given = {key: value for key, value in vars(given).items() if value or key == "contexts"}
     fields = {
@@ -64,26 +88,48 @@ def _outcome(request: Request, extract: Extract | None) -> Sample | Skipped:
         **given,
     }
     if request.problem and any(fields.get(key) is None for key in ("contexts", "answer")):
-        return Skipped(trace_id, request.problem, request.code)
+        return Skipped(trace_id, request.problem, request.code, noted)
     return Sample(**fields)
 
 
-def _requests(spans: list[Span]) -> list[Step]:
+def _requests(read: list[Step]) -> list[Step]:
     """The outermost step of each request."""
-    steps = {span.span_id: read_step(span) for span in spans}
-    tops = []
-    for step in steps.values():
-        parent = None if step.starts_request else steps.get(step.span.parent_id or "")
-        if parent is None or parent is step or step in parent.ancestors():
-            tops.append(step)
-        else:
-            step.parent = parent
-            parent.children.append(step)
+    steps = {step.span.span_id: step for step in read}
+    for step in read:
+        step.parent = None if step.starts_request else steps.get(step.span.parent_id or "")
+    _break_cycles(read)
+    tops = [step for step in read if step.parent is None]
+    for step in read:
+        if step.parent:
+            step.parent.children.append(step)
+        step.children += _added(step.span)
+    for top in tops:
+        top.make_root()
     # Spans whose parent never arrived may be parts of one request.
+    own = [top for top in tops if top.span.is_local_root or top.starts_request]
     orphans = [top for top in tops if not (top.span.is_local_root or top.starts_request)]
-    groups = [[top] for top in tops if top not in orphans] + ([orphans] if orphans else [])
+    groups = [[top] for top in own] + ([orphans] if orphans else [])
     roots = [root for group in groups for root in _requests_among(group)]
     return sorted(roots, key=lambda root: _by_time(root.span))
+
+
+def _break_cycles(steps: list[Step]) -> None:
+    reached_from: dict[Step, Step] = {}
+    for start in steps:
+        step = start
+        while step not in reached_from:
+            reached_from[step] = start
+            if step.parent and reached_from.get(step.parent) is start:
+                step.parent = None
+            step = step.parent or step
+
+
+def _added(span: Span) -> Iterator[Step]:
+    """What `add_contexts` left on a span, as the retrievals that it stands for."""
+    for name, details in span.events:
+        if name == ADDED:
+            documents = document_list(payloads.parsed(details.get("documents")))
+            yield Step(span._replace(end=span.start, events=()), "retriever", documents=documents)
 
 
 def _requests_among(tops: list[Step]) -> Iterator[Step]:
@@ -95,9 +141,11 @@ def _requests_among(tops: list[Step]) -> Iterator[Step]:
     alone = alone and bool(known[0].children or known[0].input or known[0].span.failed)
     whole = [step for step in known if alone or _is_whole(step)]
     # An engine that was handed a model's rewrite of the question is only part of the request.
-    written = {call.reply for call in model_calls([s for s in known if s not in whole])}
-    whole = [step for step in whole if (messages.question_in(step.input) or 0) not in written]
-    loose = [step for step in known if step not in whole]
+    taken = set(whole)
+    written = {call.reply for call in model_calls([s for s in known if s not in taken])}
+    whole = [step for step in whole if (inputs.question_in(step.input) or 0) not in written]
+    taken = set(whole)
+    loose = [step for step in known if step not in taken]
     failed = any(top.span.failed for top in tops)
     for step in whole:
         step.parent = None
@@ -125,7 +173,9 @@ def _is_whole(step: Step) -> bool:
         return False
     below = list(step.walk())
     generates = any(each.kind == "llm" and not each.inside("retriever") for each in below)
-    return step.starts_request or (generates and _retrieves(step)) or any(s.declared for s in below)
+    is_agent = any(e.has_tools or any(m.role == "tool" for m in e.prompt) for e in below)
+    is_request = generates and (is_agent or _retrieves(step))
+    return step.starts_request or is_request or any(each.declared for each in below)
 
 
 def _retrieves(step: Step) -> bool:

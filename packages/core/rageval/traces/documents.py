@@ -4,12 +4,36 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rageval.sample import Context
-from rageval.traces.payloads import DEEPEST, mapping, parsed, spoken, unwrapped
+from rageval.traces.payloads import DEEPEST, first_of, mapping, parsed, spoken, unwrapped
 
 _PASSAGE_KEYS = frozenset(
     """context contexts documents docs passages chunks retrieved retrieved_docs retrieved_contexts
     retrieved_documents context_str summaries""".split()
 )
+
+
+_TEXT_KEYS = (
+    "page_content",
+    "pageContent",
+    "content",
+    "text",
+    "chunk",
+    "snippet",
+    "passage",
+    "body",
+)
+
+
+class Document(Context):
+    """A passage that has `metadata`, some of which its prompt may show."""
+
+    metadata: Mapping[str, Any] = {}
+
+
+def with_metadata(text: str, identifier: Any, metadata: Any) -> Context:
+    found = Document(text, None if identifier in (None, "") else str(identifier))
+    found.metadata = mapping(parsed(metadata))
+    return found
 
 
 def document(value: Any) -> Context | None:
@@ -21,17 +45,20 @@ def document(value: Any) -> Context | None:
     text = fields.get("page_content", fields.get("pageContent"))
     if "id_" in fields:
         text = fields.get("text", mapping(fields.get("text_resource")).get("text"))
-    identifier = fields.get("id_") or fields.get("id")
-    return Context(text, str(identifier) if identifier else None) if isinstance(text, str) else None
+    identifier, metadata = first_of(fields, "id_", "id"), first_of(fields, "metadata", "extra_info")
+    return with_metadata(text, identifier, metadata) if isinstance(text, str) else None
 
 
 def document_list(value: Any) -> list[Context] | None:
     """What a retriever returned, or None unless every item has its text."""
     if isinstance(value, Mapping):
-        value = next((value[key] for key in ("documents", "output", "nodes") if key in value), None)
+        value = next(
+            (value[key] for key in ("documents", "output", "nodes", "results") if key in value),
+            None,
+        )
     if not isinstance(value, list):
         return None
-    found = [_passage(item) for item in value]
+    found = [passage(item) for item in value]
     return None if None in found else [each for each in found if each is not None]
 
 
@@ -64,10 +91,15 @@ def joined_passages(value: Any) -> Iterator[str]:
             yield item or ""
 
 
-def _passage(item: Any) -> Context | None:
+def passage(item: Any) -> Context | None:
+    """A text, or a record that has one. The record's other fields are its metadata."""
     if (found := document(item)) is not None:
         return found
     fields = mapping(item)
-    text = spoken(fields.get("content") or fields.get("text") or item)
-    identifier = fields.get("id")
-    return Context(text, None if identifier is None else str(identifier)) if text else None
+    key = next((key for key in _TEXT_KEYS if spoken(fields.get(key))), None)
+    if key is None:
+        return Context(item) if spoken(item) else None
+    others = {name: each for name, each in fields.items() if name not in (key, "id")}
+    for nested in ("metadata", "meta"):
+        others |= mapping(parsed(others.pop(nested, None)))
+    return with_metadata(fields[key], fields.get("id"), others)

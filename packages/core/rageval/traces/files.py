@@ -12,6 +12,7 @@ from typing import Any, cast
 from rageval.sample import Sample
 from rageval.traces.assembler import Extract, Skipped, assemble
 from rageval.traces.formats import Damage, read_spans
+from rageval.traces.memory import Memory
 from rageval.traces.span import Span
 
 
@@ -30,7 +31,7 @@ class Captured:
 
 
 def read_traces(*paths: str | os.PathLike[str], extract: Extract | None = None) -> Captured:
-    """Read OTLP/JSON, OTLP protobuf or console-exporter files, gzipped or not.
+    """Read OTLP/JSON, OTLP protobuf, MLflow or console-exporter files, gzipped or not.
 
     A trace may be spread over any number of lines and `paths`. `extract` is as in `Scorer`.
     """
@@ -39,7 +40,7 @@ def read_traces(*paths: str | os.PathLike[str], extract: Extract | None = None) 
 
 def samples_from(spans: Iterable[Span | Damage], extract: Extract | None = None) -> Captured:
     """The spans may come in any order, and need not fit in memory."""
-    captured, damaged = Captured(), dict[str, str]()
+    captured, damaged, memory = Captured(), dict[str, str](), Memory()
     # An empty name makes SQLite keep the spans in a temporary file, and delete it afterwards.
     with contextlib.closing(sqlite3.connect("")) as store:
         store.execute("CREATE TABLE spans (trace TEXT, start INTEGER, span BLOB)")
@@ -60,7 +61,9 @@ def samples_from(spans: Iterable[Span | Damage], extract: Extract | None = None)
                 )
                 continue
             rows = store.execute("SELECT span FROM spans WHERE trace = ?", (trace,))
-            for outcome in assemble((Span(*marshal.loads(raw)) for (raw,) in rows), extract):
+            for outcome in assemble(
+                (Span(*marshal.loads(raw)) for (raw,) in rows), extract, memory
+            ):
                 if isinstance(outcome, Sample):
                     captured.samples.append(outcome)
                 else:

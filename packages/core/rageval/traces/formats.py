@@ -5,7 +5,7 @@ import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -20,12 +20,15 @@ _LARGEST_RECORD = 16 << 20
 _JSON_TRACES = re.compile(
     rb'(?m)^\{\s*"resource_?[sS]pans"|^\{\s*"name": .*\s*"context": \{\s*"trace_id": "0x'
 )
+_MLFLOW = re.compile(
+    rb'\s*(\[?)\s*\{\s*"(?:info|trace_id|request_id)".*mlflow\.(?:trace_schema|spanType)', re.DOTALL
+)
 _TRACE_ID = re.compile(rb'"trace_?[iI]d"\s*:\s*"(?:0x)?([0-9a-fA-F]{32})"')
 _PROTOBUF = re.compile(
     rb"(?:[\x00-\x08].{3})?\n[\x80-\xff]{0,4}[\x01-\x7f][\n\x12][\x00-\xff]", re.DOTALL
 )
-_PATH_TO_SPANS = (1, 2, 2)
-"""Field numbers: resource_spans, scope_spans, spans."""
+_PATH_TO_SPANS, _SCOPE, _SPAN = (1, 2), 1, 2
+"""Field numbers: resource_spans and scope_spans; and two within the latter."""
 
 
 class Damage(NamedTuple):
@@ -46,18 +49,18 @@ def holds_traces(path: Path) -> bool:
 
 
 def read_spans(path: Path) -> Iterator[Span | Damage]:
-    if (kind := _format(path)) is None:
+    if (read := _format(path)) is None:
         raise InputError(
-            f"{path} is not OTLP/JSON, OTLP protobuf or the console exporter's output."
+            f"{path} is not OTLP/JSON, OTLP protobuf, MLflow's traces or console exporter output."
         )
     with open_binary(path) as file:
         try:
-            yield from _from_protobuf(file, path) if kind == "protobuf" else _from_json(file, path)
+            yield from read(file, path)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             yield Damage(f"{path} is cut off or damaged after byte {file.tell()}; the rest is lost")
 
 
-def _format(path: Path) -> str | None:
+def _format(path: Path) -> Callable[[IO[bytes], Path], Iterator[Span | Damage]] | None:
     try:
         with open_binary(path) as file:
             head = file.read1(_HEAD)  # type: ignore[attr-defined]
@@ -66,8 +69,21 @@ def _format(path: Path) -> str | None:
             f"{path} cannot be read: {getattr(error, 'strerror', None) or error}."
         ) from None
     if _PROTOBUF.match(head) and re.search(rb"[\x00-\x08\x0e-\x1a]", head):
-        return "protobuf"
-    return "json" if _JSON_TRACES.search(head.removeprefix(codecs.BOM_UTF8)) else None
+        return _from_protobuf
+    if saved := _MLFLOW.match(head := head.removeprefix(codecs.BOM_UTF8)):
+        return _from_json_list if saved[1] else _from_json
+    return _from_json if _JSON_TRACES.search(head) else None
+
+
+def _from_json_list(file: IO[bytes], path: Path) -> Iterator[Span | Damage]:
+    import ijson
+
+    file.seek(len(codecs.BOM_UTF8) * (file.read(3) == codecs.BOM_UTF8))
+    try:
+        for record in ijson.items(file, "item", use_float=True):
+            yield from otlp.from_json(record)
+    except (ijson.JSONError, ValueError, LookupError, TypeError, AttributeError):
+        yield Damage(f"{path} is damaged near byte {file.tell()}; the rest is lost")
 
 
 def _from_json(file: IO[bytes], path: Path) -> Iterator[Span | Damage]:
@@ -124,8 +140,10 @@ def _from_huge_json(file: IO[bytes], path: Path, line: int) -> Iterator[Span | D
 
 def _from_protobuf(file: IO[bytes], path: Path) -> Iterator[Span | Damage]:
     from google.protobuf.message import DecodeError
+    from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
     from opentelemetry.proto.trace.v1.trace_pb2 import Span as SpanMessage
 
+    scope = ""
     try:
         while first := file.read(1):
             # The Collector's file exporter puts four bytes of length before each export.
@@ -133,24 +151,27 @@ def _from_protobuf(file: IO[bytes], path: Path) -> Iterator[Span | Damage]:
                 found = _nested(file, _varint(file), _PATH_TO_SPANS[1:])
             else:
                 found = _nested(file, int.from_bytes(first + _exactly(file, 3)), _PATH_TO_SPANS)
-            for raw in found:
-                yield otlp.from_protobuf_span(SpanMessage.FromString(raw))
+            for number, raw in found:
+                if number == _SPAN:
+                    yield otlp.from_protobuf_span(SpanMessage.FromString(raw), scope)
+                elif number == _SCOPE:  # it comes before its spans
+                    scope = InstrumentationScope.FromString(raw).name
     except DecodeError:
         raise EOFError from None
 
 
-def _nested(file: IO[bytes], size: int, fields: tuple[int, ...]) -> Iterator[bytes]:
-    """The messages at a path of field numbers, within the next `size` bytes."""
+def _nested(file: IO[bytes], size: int, fields: tuple[int, ...]) -> Iterator[tuple[int, bytes]]:
+    """The numbered fields of the messages at a path of numbers, within the next `size` bytes."""
     end = file.tell() + size
     while file.tell() < end:
         number, wire_type = divmod(_varint(file), 8)
         length = _varint(file)
         if wire_type != 2 or file.tell() + length > end:  # these levels hold nothing else
             raise EOFError
-        if number == fields[0] and len(fields) > 1:
+        if fields and number == fields[0]:
             yield from _nested(file, length, fields[1:])
-        elif (body := _exactly(file, length)) and number == fields[0]:
-            yield body
+        elif (body := _exactly(file, length)) and not fields:
+            yield number, body
 
 
 def _varint(file: IO[bytes]) -> int:

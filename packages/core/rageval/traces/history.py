@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from rageval.traces import messages
+from rageval.traces import inputs
 from rageval.traces.contexts import prompt_text
 from rageval.traces.shown import letters
 from rageval.traces.span import Message, Step
@@ -31,17 +31,20 @@ class Conversation:
         prompt = max(
             (step.prompt for step in (self.answering, *self.answering.ancestors())), key=len
         )
-        before_drafts = takewhile(
-            lambda each: each.role != "assistant" or not self._written_earlier(each.text), prompt
-        )
-        turns = list(before_drafts)
+        start = self.answering.span.start
+        drafts = {call.reply for call in self.calls if call.reply and call.span.end <= start}
+        turns = list(prompt)
+        if Message("user", question) not in turns:
+            turns = list(takewhile(lambda m: m.role != "assistant" or m.text not in drafts, turns))
         asked = [at for at, each in enumerate(turns) if each == Message("user", question)]
-        earlier = turns[: asked[-1]] if asked else messages.before_last_question(turns)
+        earlier = turns[: asked[-1]] if asked else inputs.before_last_question(turns)
+        earlier = [each for each in earlier if each.role != "tool"]
         said = [each for each in earlier if each.role == "assistant" or not self._has_context(each)]
         return said if any(each.role == "assistant" and each.text for each in said) else []
 
     def rewritten(self, question: str, *, has_history: bool) -> str | None:
-        queries = {step.query for step in self.retrievals}
+        # An agent searches by keywords, which are no wording of the question.
+        queries = {step.query for step in self.retrievals if not step.inside("tool")}
         query = queries.pop() if len(queries) == 1 else None
         if query and query != question and (has_history or self._a_model_wrote(query)):
             return query
@@ -50,9 +53,7 @@ class Conversation:
     def _clues(self) -> Iterator[set[str]]:
         steps = list(self.root.walk())
         prompt = prompt_text(self.answering) if self.answering else ""
-        given = {
-            text for text in messages.texts_in(self.root.input) if not self._a_model_wrote(text)
-        }
+        given = {text for text in inputs.texts_in(self.root.input) if not self._a_model_wrote(text)}
         queries = {step.query for step in self.retrievals if step.query and not step.inside("tool")}
         # An input that was searched for, or else the only input.
         yield given & queries
@@ -64,15 +65,12 @@ class Conversation:
             yield set([each.text for each in first.prompt if each.role == "user"][-1:])
         # A template's variable, a search, or a turn of its own, unless a model rewrote it.
         outer = (step for step in steps if not step.inside("tool", "retriever"))
-        variables = {messages.question_in(step.variables) or "" for step in outer}
-        last = self.answering.prompt[-1:] if self.answering and self.contexts else ()
+        variables = {inputs.question_in(step.variables) or "" for step in outer}
+        is_known = self.contexts or not self.retrievals
+        last = self.answering.prompt[-1:] if self.answering and is_known else ()
         turns = {each.text for each in last if each.role == "user" and not self._has_context(each)}
         for texts in (variables, {query for query in queries if query in prompt}, turns):
             yield {text for text in texts if text and not self._a_model_wrote(text)}
-
-    def _written_earlier(self, text: str) -> bool:
-        start = self.answering.span.start if self.answering else 0
-        return any(call.reply == text and call.span.end <= start for call in self.calls)
 
     def _a_model_wrote(self, text: str) -> bool:
         return any(call.reply and call.reply.strip() == text.strip() for call in self.calls)

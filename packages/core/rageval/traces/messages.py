@@ -1,12 +1,12 @@
-"""Messages on spans, and the questions and answers in them, in each framework's form."""
+"""Messages on spans, in the forms of LangChain, LlamaIndex, Haystack, OTel and the providers."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from rageval.traces.payloads import DEEPEST, mapping, spoken, unwrapped
-from rageval.traces.span import Message
+from rageval._util.jsonable import to_json
+from rageval.traces.payloads import first_of, mapping, parsed, spoken, unwrapped
+from rageval.traces.span import Message, ToolCall
 
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -14,41 +14,26 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-_QUESTION_KEYS = (
-    *("question", "user_question", "user_input", "user_query", "input", "query", "query_str"),
-    *("str_or_query_bundle", "query_bundle", "message", "user_msg", "messages"),
+_CLASS_NAME = re.compile("message(chunk)?$")
+_TEXTS = ("text", "input_text", "output_text")
+_CALLS = ("tool_call", "tool-call", "tool_use", "toolUse", "function_call")
+_RESULTS = (
+    *("tool_call_response", "tool_result", "tool-result", "toolResult", "tool_call_result"),
+    *("function_call_output", "function_response"),
 )
-_ANSWER_KEYS = (
-    *("final_answer", "final_response", "answer", "generation", "structured_response", "result"),
-    *("output", "output_text", "response", "reply", "message", "messages", "text", "content"),
-)
+_CALL_ID = ("tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId")
+_NAME = ("name", "tool_name", "toolName")
 
 
 def text_of(content: Any) -> str:
     """The text of a message's content, without reasoning, images or tool calls."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else ""
-    return "".join(map(_block_text, content))
+    return "".join(_block_text(each) or "" for each in content)
 
 
 def message(value: Any) -> Message | None:
-    """A message in any of the forms that LangChain, LlamaIndex, OpenAI and OTel give it."""
-    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
-        value = {"role": value[0], "content": value[1]}
-    outer = mapping(value)
-    fields = unwrapped(outer)
-    kind = outer["id"][-1] if outer.get("lc") and isinstance(outer.get("id"), list) else None
-    named = str(fields.get("role") or fields.get("type") or outer.get("type") or kind).lower()
-    role = _ROLES.get(re.sub("message(chunk)?$", "", named)) or _ROLES.get(
-        re.sub("message(chunk)?$", "", str(kind).lower())
-    )
-    content = next((fields[key] for key in ("content", "parts", "blocks") if key in fields), ...)
-    if role is None or content is ...:
-        return None
-    blocks = content if isinstance(content, list) else ()
-    if any(mapping(each).get("type") in ("tool_call_response", "tool_result") for each in blocks):
-        role = "tool"
-    return Message(role, text_of(content))
+    return next(iter(_said(value)), None)
 
 
 def messages(value: Any) -> list[Message]:
@@ -57,98 +42,52 @@ def messages(value: Any) -> list[Message]:
         return []
     if len(value) == 1 and isinstance(value[0], list) and message(value[0]) is None:
         value = value[0]
-    return [found for found in map(message, value) if found]
+    found, calls = [], dict[str | None, ToolCall]()
+    for each in (one for item in value for one in _said(item)):
+        if each.role == "tool" and each.calls and each.calls[0].id in calls:
+            found.append(each._replace(calls=(calls[each.calls[0].id],)))
+        else:
+            found.append(each)
+            calls |= {call.id: call for call in each.calls if call.id}
+    return found
 
 
-def calls_tools(value: Any) -> bool:
-    fields = unwrapped(mapping(value))
-    blocks = fields.get("parts") or fields.get("blocks") or fields.get("content")
-    kinds = (
-        mapping(each).get("type") or mapping(each).get("block_type")
-        for each in (blocks if isinstance(blocks, list) else ())
+def tool_call(value: Any) -> ToolCall:
+    outer = mapping(value)
+    fields = {**outer, **mapping(outer.get("function"))}
+    keys = ("arguments", "args", "input", "tool_kwargs", "input_parameters", "parameters")
+    name, identifier = first_of(fields, *_NAME), first_of(fields, *_CALL_ID, "id")
+    return ToolCall(
+        str(name or ""), parsed(first_of(fields, *keys)), identifier and str(identifier)
     )
-    listed = fields.get("tool_calls") or mapping(fields.get("additional_kwargs")).get("tool_calls")
-    return bool(listed) or any(kind in ("tool_call", "tool_use") for kind in kinds)
 
 
 def model_input(value: Any) -> list[Message]:
     """The prompt in a model call's arguments."""
     fields = mapping(value)
-    if found := messages(fields.get("messages", value)):
-        return found
-    prompts = fields.get("prompts") or [fields.get("prompt", value)]
-    return [Message("user", each) for each in prompts[:1] if spoken(each)]
+    system = text_of(first_of(fields, "system", "instructions", "system_prompt"))
+    before = [Message("system", system)] if system else []
+    given = first_of(fields, "messages", "input", "contents", "prompts", "prompt") or value
+    texts = given[:1] if isinstance(given, list) else [given]
+    found = messages(given) or [Message("user", each) for each in texts if spoken(each)]
+    return before + found if found else []
 
 
-def model_output(value: Any) -> tuple[str | None, bool]:
-    """The text of a model call's result, and whether it calls tools."""
+def model_output(value: Any) -> Message | None:
+    """What a model call's result says, with the tools that it calls."""
     fields = mapping(value)
-    for key in ("generations", "choices"):
-        if key in fields:
-            return model_output(fields[key])
+    keys = ("generations", "choices", "candidates", "replies", "output")
+    if (inner := first_of(fields, *keys)) is not None:
+        return model_output(inner)
     if isinstance(value, list):
-        return model_output(value[0]) if value else (None, False)
-    inner = fields.get("message", value)
-    if found := message(inner):
-        return found.text, calls_tools(inner)
-    return spoken(fields.get("text", value)), False
-
-
-def question_in(value: Any) -> str | None:
-    """What was asked, if a request's input leaves no doubt."""
-    if isinstance(value, list):
-        said = messages(value)
-        return next((each.text for each in reversed(said) if each.role == "user"), None)
-    if found := message(value):
-        return found.text if found.role == "user" else None
-    if not isinstance(value, Mapping):
-        return spoken(value)
-    named = (question_in(value[key]) for key in _QUESTION_KEYS if key in value)
-    return next(filter(None, named), None)
-
-
-def history_in(value: Any) -> list[Message]:
-    """The turns before the question, if a request's input has them."""
-    fields = mapping(value)
-    for key in ("chat_history", "history"):
-        if isinstance(turns := fields.get(key), list) and turns:
-            return messages(turns) or [
-                Message(role, text)
-                for pair in turns
-                if isinstance(pair, list) and all(isinstance(text, str) for text in pair)
-                for role, text in zip(("user", "assistant"), pair, strict=False)
-            ]
-    return before_last_question(messages(fields.get("messages", value)))
-
-
-def before_last_question(said: list[Message]) -> list[Message]:
-    return said[: max((at for at, each in enumerate(said) if each.role == "user"), default=0)]
-
-
-def answers_in(value: Any, depth: int = 0) -> Iterator[str]:
-    """The texts that a request's output calls its answer, the likeliest first."""
-    if isinstance(value, list):
-        value = (value or [None])[-1] if messages(value) else text_of(value)
-    if found := message(value):
-        if found.role == "assistant" and found.text.strip() and not calls_tools(value):
-            yield found.text
-    elif text := spoken(value):
-        yield text
-    elif isinstance(value, Mapping) and depth < DEEPEST:
-        for key in _ANSWER_KEYS:
-            if key in value:
-                yield from answers_in(value[key], depth + 1)
-
-
-def texts_in(value: Any, depth: int = 0) -> Iterator[str]:
-    """Every text in a state, at any depth, but not in its lists."""
-    if found := message(value):
-        yield found.text
-    elif text := spoken(value):
-        yield text
-    elif isinstance(value, Mapping) and depth < DEEPEST:
-        for item in value.values():
-            yield from texts_in(item, depth + 1)
+        # The Responses API lists a reply's text and each of its calls apart.
+        if len(parts := messages(value)) > 1 and any(each.calls for each in parts[1:]):
+            calls = tuple(call for each in parts for call in each.calls)
+            return Message("assistant", "".join(each.text for each in parts), calls)
+        return next(filter(None, map(model_output, value)), None)
+    found = message(fields.get("message", value)) or message(fields.get("content"))
+    text = spoken(fields.get("text", value))
+    return found or (Message("assistant", text) if text else None)
 
 
 def tool_text(value: Any) -> str | None:
@@ -156,21 +95,78 @@ def tool_text(value: Any) -> str | None:
     if found := message(value):
         return found.text
     fields = mapping(value)
-    for key in ("blocks", "content"):
-        if key in fields:
-            return text_of(fields[key])
+    if "goto" in fields:  # LangGraph's Command
+        said = messages(mapping(fields.get("update")).get("messages"))
+        return next((each.text for each in reversed(said) if each.role == "tool"), None)
+    if "blocks" in fields or "raw_output" in fields:
+        return text_of(first_of(fields, "blocks", "content"))
     if "source_nodes" in fields:
         return spoken(fields.get("response"))
-    return tool_text(fields["output"]) if fields.keys() == {"output"} else spoken(value)
+    if fields.keys() == {"output"}:
+        return tool_text(fields["output"])
+    return spoken(_result_text(value))
 
 
-def _block_text(block: Any) -> str:
+def _said(value: Any) -> list[Message]:
+    """One message, unless it holds the results of several tools."""
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
+        value = {"role": value[0], "content": value[1]}
+    if not (outer := mapping(value)):
+        return []
+    fields = unwrapped(outer)
+    if "call_id" in fields and "role" not in fields:  # an item of the Responses API
+        fields = {"role": "assistant", "content": [fields]}
+    kind = outer["id"][-1] if outer.get("lc") and isinstance(outer.get("id"), list) else None
+    names = (first_of(fields, "role", "_role", "type") or outer.get("type"), kind)
+    role = next(
+        filter(None, (_ROLES.get(_CLASS_NAME.sub("", str(n).lower())) for n in names)), None
+    )
+    keys = ("content", "_content", "parts", "blocks", "tool_calls")
+    if role is None or fields.keys().isdisjoint(keys):
+        return []
+    content, extra = first_of(fields, *keys[:-1]), mapping(fields.get("additional_kwargs"))
+    blocks = [_block(each) for each in content] if isinstance(content, list) else []
+    if results := [_result(block) for kind, block in blocks if kind in _RESULTS]:
+        return results + [Message(role, text) for text in [text_of(content)] if text.strip()]
+    if role == "tool":
+        # Langfuse lists the tools that are on offer as such messages.
+        is_offer = "function" in mapping(content) or "input_schema" in mapping(content)
+        return [] if is_offer else [_result({**extra, **fields, "id": None, "content": content})]
+    listed = fields.get("tool_calls") or extra.get("tool_calls")
+    calls = [block for kind, block in blocks if kind in _CALLS]
+    calls = listed if isinstance(listed, list) and listed else calls
+    return [Message(role, text_of(content), tuple(map(tool_call, calls)))]
+
+
+def _block(block: Any) -> tuple[Any, Mapping[str, Any]]:
+    """Its kind, which is a field's value or its only key, and its fields."""
+    fields = mapping(block)
+    if kind := fields.get("type") or fields.get("block_type"):
+        return kind, fields
+    kind = next((key for key in (*_CALLS, *_RESULTS, "text") if fields.get(key) is not None), None)
+    return kind, mapping(fields.get(kind or "")) or fields
+
+
+def _block_text(block: Any) -> str | None:
     if isinstance(block, str):
         return block
-    fields = mapping(block)
-    kind = fields.get("type") or fields.get("block_type")
-    if kind in ("tool_call_response", "tool_result"):
-        result = fields.get("response", fields.get("result", fields.get("content")))
-        return text_of(result) or (json.dumps(result, ensure_ascii=False) if result else "")
+    kind, fields = _block(block)
     text = fields.get("text", fields.get("content"))
-    return text if kind in ("text", "input_text", "output_text") and isinstance(text, str) else ""
+    return text if kind in _TEXTS and isinstance(text, str) else None
+
+
+def _result(fields: Mapping[str, Any]) -> Message:
+    text = _result_text(first_of(fields, "response", "result", "output", "content"))
+    kind = str(mapping(fields.get("output")).get("type"))
+    failed = "error" in (fields.get("status"), kind[:5]) or first_of(fields, "is_error", "error")
+    return Message("tool", text, (tool_call(fields.get("origin") or fields),), bool(failed))
+
+
+def _result_text(value: Any) -> str:
+    if mapping(value).keys() == {"type", "value"}:
+        return _result_text(value["value"])
+    if isinstance(value, list) and value:
+        typed = ({"type", "block_type"} & mapping(b).keys() or len(mapping(b)) == 1 for b in value)
+        if all(typed) and (texts := list(filter(None, map(_block_text, value)))):
+            value = texts if len(texts) > 1 else texts[0]
+    return "" if value is None else value if isinstance(value, str) else to_json(value)

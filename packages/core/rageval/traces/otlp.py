@@ -3,26 +3,32 @@
 import base64
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
-from rageval.traces.span import Span
+from rageval.traces.span import SCOPE, Span
 
 _ERROR = 2
 _REMOTE_PARENT = 0x300
 
 
 def from_json(record: Any) -> Iterator[Span]:
-    """The spans of an OTLP/JSON export, or the one span that the console exporter printed."""
+    """The spans of an OTLP/JSON export or an MLflow trace, or the console exporter's one span."""
+    if saved := record.get("spans") or (record.get("data") or {}).get("spans"):
+        yield from _from_mlflow(saved, record)
+        return
     if "context" in record:
         yield _from_console(record)
         return
-    yield from map(from_json_span, json_spans(record))
+    yield from starmap(from_json_span, json_spans(record))
 
 
-def json_spans(export: Mapping[str, Any]) -> Iterator[Any]:
+def json_spans(export: Mapping[str, Any]) -> Iterator[tuple[Any, str]]:
+    """Each with the name of its scope."""
     for resource in _either(export, "resourceSpans", "resource_spans") or ():
         for scope in _either(resource, "scopeSpans", "scope_spans") or ():
-            yield from scope.get("spans") or ()
+            name = (scope.get("scope") or {}).get("name") or ""
+            yield from ((span, name) for span in scope.get("spans") or ())
 
 
 def json_ids(span: Mapping[str, Any]) -> tuple[str, str]:
@@ -31,14 +37,14 @@ def json_ids(span: Mapping[str, Any]) -> tuple[str, str]:
     )
 
 
-def from_json_span(span: Mapping[str, Any]) -> Span:
+def from_json_span(span: Mapping[str, Any], scope: str = "") -> Span:
     return Span(
         *json_ids(span),
         _hex(parent, 8) if (parent := _either(span, "parentSpanId", "parent_span_id")) else None,
         span.get("name") or "",
         int(_either(span, "startTimeUnixNano", "start_time_unix_nano") or 0),
         int(_either(span, "endTimeUnixNano", "end_time_unix_nano") or 0),
-        _json_attributes(span.get("attributes")),
+        _scoped(_json_attributes(span.get("attributes")), scope),
         [
             (e.get("name") or "", _json_attributes(e.get("attributes")))
             for e in span.get("events") or ()
@@ -49,7 +55,7 @@ def from_json_span(span: Mapping[str, Any]) -> Span:
     )
 
 
-def from_protobuf_span(span: Any) -> Span:
+def from_protobuf_span(span: Any, scope: str = "") -> Span:
     return Span(
         span.trace_id.hex(),
         span.span_id.hex(),
@@ -57,7 +63,7 @@ def from_protobuf_span(span: Any) -> Span:
         span.name,
         span.start_time_unix_nano,
         span.end_time_unix_nano,
-        _protobuf_attributes(span.attributes),
+        _scoped(_protobuf_attributes(span.attributes), scope),
         [(event.name, _protobuf_attributes(event.attributes)) for event in span.events],
         span.status.code == _ERROR,
         span.dropped_attributes_count,
@@ -74,12 +80,27 @@ def from_sdk_span(span: Any) -> Span:
         span.name,
         span.start_time or 0,
         span.end_time or 0,
-        _sdk_attributes(span.attributes),
+        _scoped(_sdk_attributes(span.attributes), getattr(span.instrumentation_scope, "name", "")),
         [(event.name, _sdk_attributes(event.attributes)) for event in span.events],
         span.status.status_code.value == _ERROR,
         span.dropped_attributes,
         bool(span.parent and span.parent.is_remote),
     )
+
+
+def _from_mlflow(spans: Any, trace: Mapping[str, Any]) -> Iterator[Span]:
+    about = trace.get("info") or trace
+    noted = _either(about, "trace_metadata", "request_metadata") or {}
+    session = {key: noted[key] for key in noted.keys() & {"mlflow.trace.session"}}
+    for span in spans:
+        older = {  # before MLflow 3
+            **span.get("context", {}),
+            "parent_span_id": span.get("parent_id"),
+            "start_time_unix_nano": span.get("start_time"),
+            "end_time_unix_nano": span.get("end_time"),
+            "status": {"code": f"STATUS_CODE_{span.get('status_code')}"},
+        }
+        yield from_json_span({**older, **span, "attributes": {**span["attributes"], **session}})
 
 
 def _from_console(span: Mapping[str, Any]) -> Span:
@@ -97,6 +118,12 @@ def _from_console(span: Mapping[str, Any]) -> Span:
         # The console prints no count, so a span at the SDK's limit is taken to have lost some.
         int(len(attributes) == 128),
     )
+
+
+def _scoped(attributes: dict[str, Any], scope: str) -> dict[str, Any]:
+    if scope:
+        attributes[SCOPE] = scope
+    return attributes
 
 
 def _either(fields: Mapping[str, Any], name: str, other: str) -> Any:
@@ -117,6 +144,8 @@ def _nanoseconds(timestamp: str) -> int:
 
 
 def _json_attributes(pairs: Any) -> dict[str, Any]:
+    if isinstance(pairs, dict):  # as MLflow saves them
+        return pairs
     return {pair["key"]: _json_value(pair.get("value") or {}) for pair in pairs or ()}
 
 

@@ -1,14 +1,17 @@
 """The JSON that frameworks put on spans."""
 
+import ast
+import contextlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 _PRINTED_OBJECT = re.compile(
-    r"<[\w.]+[ (].*>|[A-Z][a-z]+[A-Z]\w+\((?:\)|\w+=.*)|__REDACTED__", re.DOTALL
+    r"<[\w.]+[ (].*>|[A-Z][a-z]+[A-Z]\w+\(\)|[A-Z]\w+\(\w+=.*|__REDACTED__", re.DOTALL
 )
 DEEPEST = 12
+_LONGEST_PRINTED = 1 << 20
 
 
 def parsed(value: Any) -> Any:
@@ -19,6 +22,45 @@ def parsed(value: Any) -> Any:
         except (ValueError, RecursionError):
             pass
     return value
+
+
+def printed(text: str) -> Any:
+    """The list or dict that a text holds, as JSON or as Python prints it. Or else the text."""
+    if (found := parsed(text.strip())) is not None and not isinstance(found, str):
+        return found
+    if text.lstrip()[:1] in ("{", "[") and len(text) < _LONGEST_PRINTED:
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return ast.literal_eval(text.strip())
+    return text
+
+
+def first_of(fields: Mapping[str, Any], *keys: str) -> Any:
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def arguments(value: Any) -> Any:
+    """A call's one argument, or its named ones, out of a decorator's `args` and `kwargs`."""
+    fields = mapping(value)
+    if not {"args", "kwargs"} <= fields.keys():
+        return value
+    given, named = fields["args"] or [], mapping(fields["kwargs"])
+    if len(given) == 1 and not named:
+        return given[0]
+    return {**{f"#{at}": each for at, each in enumerate(given)}, **named}
+
+
+def leaves(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Each plain value at any depth, after the keys that lead to it."""
+    if depth > DEEPEST or value is None:
+        return
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, f"{path} {key}".strip(), depth + 1)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item, path, depth + 1)
+    else:
+        yield path, value
 
 
 def is_cut(value: Any) -> bool:

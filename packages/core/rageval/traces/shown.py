@@ -8,10 +8,12 @@ import bisect
 import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from rageval.sample import Context
 from rageval.text.sentences import sentences
+from rageval.traces.payloads import leaves
 
 # Each match is replaced by one private-use character, so that no text is claimed twice and the
 # marks' order is the documents' order.
@@ -20,6 +22,9 @@ _MARK = re.compile("[\U000f0000-\U0010fffd]")
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrtf])")
 _NOT_LETTER = re.compile("[^\\w\U000f0000-\U0010fffd]+")
 _BREAK = "\x00"
+_IS_ID, _SLUG = re.compile(r"(?:^|[_ ])(?:id|source)$"), re.compile(r"[\w-]+", re.ASCII)
+_IS_BOOKKEEPING = re.compile(r"(?:^|[_ ])(?:score|similarity|distance|embedding)$")
+_NEAR, _NEAR_LINES = 600, 16
 
 _LEAST_PART, _LEAST_PART_IF_ALL_ARE_CUT = 40, 16
 """Bytes. A shorter match with part of a document may be chance."""
@@ -29,7 +34,10 @@ _LEAST_PART, _LEAST_PART_IF_ALL_ARE_CUT = 40, 16
 class Match:
     document: Context
     shown: Context
-    """The document, or the part of it that is in the prompt."""
+    """The document, or the part of it that is in the prompt, under the metadata shown with it."""
+    carried: bool = False
+    """It was retrieved in an earlier turn."""
+    joined: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,13 @@ class Reading:
 
 def letters(text: str) -> str:
     """What survives printing a text as JSON, Python or HTML, or folding its case or spacing."""
-    plain = _ESCAPE.sub(lambda found: chr(int(found[1] or found[2] or "20", 16)), text)
-    return _NOT_LETTER.sub("", html.unescape(plain)).casefold()
+    return _NOT_LETTER.sub("", unescaped(text)).casefold()
+
+
+def unescaped(text: str) -> str:
+    return html.unescape(
+        _ESCAPE.sub(lambda found: chr(int(found[1] or found[2] or "20", 16)), text)
+    )
 
 
 def find_documents(
@@ -86,13 +99,72 @@ def find_documents(
             for part in parts[1:]:
                 rest = mark(rest, part, None)
 
+    lines = rest.splitlines()
     rest = letters(rest)
     for text, needle in respelled.items():
         rest = claim(rest, needle, text)
-    found = (
-        marked[at] for each in _MARK.findall(rest) if (at := ord(each) - _FIRST_MARK) < len(marked)
+    gaps, found = _MARK.split(rest), []
+    for place, each in enumerate(_MARK.findall(rest)):
+        if (at := ord(each) - _FIRST_MARK) < len(marked) and (match := marked[at]):
+            around = f"{gaps[place][-_NEAR:]}{_BREAK}{gaps[place + 1][:_NEAR]}"
+            found.append(_with_metadata(match, around, each, lines))
+    return Reading(found, _BREAK.join(gaps))
+
+
+def metadata_of(document: Context) -> list[tuple[str, str]]:
+    return [(key, str(value)) for key, value in leaves(getattr(document, "metadata", None))]
+
+
+def facts_among(shown: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Without the search's own scores, and nothing if all that is left is an id."""
+    kept = [(key, value) for key, value in shown if not _IS_BOOKKEEPING.search(key)]
+    return [] if all(_IS_ID.search(key) and _SLUG.fullmatch(value) for key, value in kept) else kept
+
+
+def _with_metadata(match: Match, around: str, mark: str, lines: Sequence[str]) -> Match:
+    """`around` has the letters on each side of the document, which is `mark` in `lines`."""
+    shown = facts_among(
+        (key, value)
+        for key, value in metadata_of(match.document)
+        if (said := letters(value)) and said in around
+        if len(said) > 3
+        or letters(key.rpartition(" ")[2]) + said in around
+        or _beside(value, mark, lines)
     )
-    return Reading([match for match in found if match], _MARK.sub(_BREAK, rest))
+    if not shown:
+        return match
+    # A line is kept as it was printed, with its units and labels, unless it is a dump of objects.
+    near = [_MARK.sub("", line).strip() for line in _near(mark, lines) if "{" not in line]
+    header = (
+        next((line for line in near if _names(line, value)), f"{key}: {value}")
+        for key, value in shown
+    )
+    text = "\n".join([*dict.fromkeys(header), match.shown])
+    return replace(match, shown=Context(text, match.shown.id))
+
+
+def _near(mark: str, lines: Sequence[str]) -> list[str]:
+    """The document's own line, and those above and below it as far as the next, nearest first."""
+    own = next((at for at, line in enumerate(lines) if mark in line), None)
+    if own is None or len(_MARK.findall(lines[own])) > 1:
+        return []
+    sides = lines[max(own - _NEAR_LINES, 0) : own][::-1], lines[own + 1 : own + _NEAR_LINES]
+    above, below = (takewhile(lambda line: not _MARK.search(line), side) for side in sides)
+    return [lines[own], *above, *below]
+
+
+def _beside(value: str, mark: str, lines: Sequence[str]) -> bool:
+    """A short value, such as 18, counts if it stands among other words on the nearest lines."""
+    return any(
+        _names(line, value) and len(letters(line)) > len(value) + 10 and len(value) > 1
+        for line in _near(mark, lines)[:2]
+    )
+
+
+def _names(line: str, value: str) -> bool:
+    return value in line and bool(
+        re.search(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", line)
+    )
 
 
 def _start_in(prompt: str, text: str) -> str:

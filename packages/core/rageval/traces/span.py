@@ -7,6 +7,10 @@ from typing import Any, Literal, NamedTuple
 from rageval.sample import Context
 
 Kind = Literal["chain", "agent", "llm", "retriever", "tool"]
+ADDED = "rageval.contexts"
+"""An event whose `documents`, a JSON list, were retrieved under its span."""
+SCOPE = "otel.scope.name"
+"""The attribute in which a span is given the name of the library that made it."""
 
 
 class Span(NamedTuple):
@@ -29,11 +33,19 @@ class Span(NamedTuple):
         return self.parent_id is None or self.remote_parent
 
 
+class ToolCall(NamedTuple):
+    name: str
+    arguments: Any = None
+    id: str | None = None
+
+
 class Message(NamedTuple):
-    """`role` is system, user, assistant or tool."""
+    """`role` is system, user, assistant or tool. A tool's message answers the call in `calls`."""
 
     role: str
     text: str
+    calls: tuple[ToolCall, ...] = ()
+    failed: bool = False
 
 
 @dataclass(eq=False)
@@ -49,7 +61,9 @@ class Step:
     prompt: Sequence[Message] = ()
     model: str | None = None
     reply: str | None = None
-    calls_tools: bool = False
+    calls: Sequence[ToolCall] = ()
+    """Those that a model asks for, or the one that a tool's step carries out."""
+    has_tools: bool = False
     variables: Mapping[str, Any] = field(default_factory=dict)
     """What was filled into a prompt's template."""
 
@@ -63,9 +77,32 @@ class Step:
     """It is a request of its own, whatever the span above it."""
     cut: bool = False
     """A value was cut short by the tracer's limit on length."""
+    pauses: bool = False
+    """It stopped its request, to wait for a person."""
 
     parent: "Step | None" = field(default=None, repr=False)
     children: "list[Step]" = field(default_factory=list, repr=False)
+
+    within: "Step | None" = field(default=None, repr=False)
+    """The nearest tool or retriever above it."""
+    above: frozenset[Kind | None] = frozenset()
+
+    @property
+    def calls_tools(self) -> bool:
+        return bool(self.calls)
+
+    def replied(self, said: Message | None) -> None:
+        if said:
+            self.reply, self.calls = said.text, said.calls
+
+    def make_root(self) -> None:
+        """Cuts it from its parent, and tells each step below what it lies in."""
+        self.parent, self.within, self.above = None, None, frozenset()
+        for step in self.walk():
+            within = step if step.kind in ("tool", "retriever") else step.within
+            above = step.above | {step.kind}
+            for child in step.children:
+                child.parent, child.within, child.above = step, within, above
 
     def walk(self) -> Iterator["Step"]:
         """This step and all below it, each before its children."""
@@ -81,4 +118,4 @@ class Step:
             step = step.parent
 
     def inside(self, *kinds: Kind) -> bool:
-        return any(step.kind in kinds for step in self.ancestors())
+        return not self.above.isdisjoint(kinds)

@@ -25,6 +25,7 @@ from rageval.score import Evidence
 from rageval.text.claims import Claim, statements, with_asides
 from rageval.text.entities import mentions
 from rageval.text.filler import may_decline
+from rageval.text.follow_ups import exchanges
 from rageval.text.reader import VERSION
 
 _HISTORY_TURNS = 6
@@ -115,8 +116,11 @@ class LLMJudge(Judge):
         claims: Sequence[Claim],
         passages: Sequence[str],
         background: dict[str, Any],
+        prompt: str = "verify",
     ) -> list[Evidence]:
-        prompts = ["verify", "background"] if background else ["verify"]
+        prompts = [prompt, "background"] if background and prompt == "verify" else [prompt]
+        # One passage is enough to support a claim, or to contradict it.
+        decide = _most_favourable if prompt == "verify" else _least_favourable
 
         async def ask(some: Sequence[Claim]) -> list[Evidence]:
             async def against(parts: Sequence[Part]) -> list[Evidence]:
@@ -126,7 +130,7 @@ class LLMJudge(Judge):
                 return [self._support(*pair, parts) for pair in zip(some, rulings, strict=True)]
 
             groups = await over_parts(_parts(passages), against)
-            return [_most_favourable(verdicts) for verdicts in zip(*groups, strict=True)]
+            return [decide(verdicts) for verdicts in zip(*groups, strict=True)]
 
         return await over_items(claims, ask)
 
@@ -190,6 +194,15 @@ class LLMJudge(Judge):
         found = (await self.asker.ask(inquiry, ["entities"], {"text": text}, form))["entities"]
         # One that the model reworded or made up would count against the contexts.
         return [each for each in dict.fromkeys(found) if mentions(text, each)]
+
+    async def consistent(self, inquiry: Inquiry, claims: Sequence[Claim]) -> list[Evidence]:
+        earlier = [
+            f"User: {asked}\nAssistant: {said}" for asked, said in exchanges(inquiry.history)
+        ]
+        verdicts = await self._verify(
+            inquiry, claims, earlier, {"question": inquiry.question}, "consistent"
+        )
+        return [replace(each, context_index=None) for each in verdicts]
 
     async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
         form = Form({"reason": forms.TEXT, "met": forms.FLAG})
@@ -260,6 +273,10 @@ def _passages(parts: Sequence[Part]) -> dict[str, str]:
 
 def _keyed(letter: str, texts: Iterable[str]) -> dict[str, str]:
     return {f"{letter}{number}": text for number, text in enumerate(texts, 1)}
+
+
+def _least_favourable(verdicts: Sequence[Evidence]) -> Evidence:
+    return min(verdicts, key=lambda each: bool(each.verdict))
 
 
 def _most_favourable(verdicts: Sequence[Evidence]) -> Evidence:

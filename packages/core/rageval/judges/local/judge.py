@@ -10,6 +10,7 @@ from rageval.calls.model_info import ModelInfo
 from rageval.errors import InputError
 from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Quoting, Relevancy, Task
 from rageval.judges.local import hypotheses
+from rageval.judges.local.consistency import Earlier
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, hypothesis
 from rageval.judges.local.lazy_model import LazyModel, M, Source
@@ -91,7 +92,7 @@ class LocalJudge(Judge):
         if task not in ("entities", "refusal"):
             extra_for((self._reranker if task == "relevancy" else self._nli).spec)
         # Of the two default entailment models, only that of the data's language is downloaded.
-        if task in ("support", "usefulness") and self._english is self._nli:
+        if task in ("support", "usefulness", "consistency") and self._english is self._nli:
             self._nli.load()
         if task == "relevancy":
             self._reranker.load()
@@ -169,6 +170,29 @@ class LocalJudge(Judge):
             question, chance >= 0.5, against="question", probability=chance, judge=judge
         )
         return Relevancy(chance, [verdict], method)
+
+    async def consistent(self, inquiry: Inquiry, claims: Sequence[Claim]) -> list[Evidence]:
+        texts = [*(each.text for each in claims), *(turn.content for turn in inquiry.history)]
+        model = self._english if is_english(texts) else self._nli
+        earlier = Earlier(
+            partial(self._entail, inquiry, model), inquiry.history, inquiry.question or ""
+        )
+        return [
+            Evidence(
+                claim.text,
+                clash < 0.5,
+                span=claim.span,
+                probability=round(1 - clash, 4),
+                passage=passage,
+                reason=f"contradiction {clash:.2f}"
+                if passage
+                else "nothing like it was said before",
+                judge=f"local {model.name}",
+            )
+            for claim, (clash, passage) in zip(
+                claims, await asyncio.gather(*map(earlier.clash, claims)), strict=True
+            )
+        ]
 
     async def _truths(self, inquiry: Inquiry, text: str) -> list[Claim]:
         if hypotheses.alternatives(text):

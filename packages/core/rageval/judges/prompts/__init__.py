@@ -26,6 +26,7 @@ _USED_FOR = {
     "usefulness": ("usefulness", "check", "usefulness_for_ground_truth"),
     "relevancy": ("questions",),
     "entities": ("entities",),
+    "consistency": ("split", "declines", "consistent"),
     "rubric": ("rubric",),
     "refusal": ("split", "declines"),
 }

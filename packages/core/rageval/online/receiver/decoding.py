@@ -50,17 +50,22 @@ def decode(body: bytes, content_type: str, zipped: bool, limit: int) -> list[Ent
 
 def _from_protobuf(body: bytes) -> Iterator[Entry]:
     for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
-        for span in (span for scope in resource.scope_spans for span in scope.spans):
+        for span, scope in (
+            (s, each.scope.name) for each in resource.scope_spans for s in each.spans
+        ):
             valid = len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.trace_id)
             yield Entry(
-                span.trace_id.hex() if valid else None, partial(otlp.from_protobuf_span, span)
+                span.trace_id.hex() if valid else None,
+                partial(otlp.from_protobuf_span, span, scope),
             )
 
 
 def _from_json(body: bytes) -> Iterator[Entry]:
-    for span in otlp.json_spans(json.loads(body)):
+    for span, scope in otlp.json_spans(json.loads(body)):
         try:
             trace_id = otlp.json_ids(span)[0]
         except UNREADABLE:
             trace_id = ""
-        yield Entry(trace_id if trace_id.strip("0") else None, partial(otlp.from_json_span, span))
+        yield Entry(
+            trace_id if trace_id.strip("0") else None, partial(otlp.from_json_span, span, scope)
+        )

@@ -18,6 +18,8 @@ from rageval.online.scorer import Scorer
 from rageval.online.trace_buffer import size_of
 from rageval.traces.span import Span
 
+_LOOKED_AT = 16
+"""Spans of each export, to learn whether its tracer names conversations."""
 _log = logging.getLogger("rageval")
 _TRACE_ID = re.compile(rb'"trace_id": "([0-9a-f]{32})"')
 
@@ -48,6 +50,10 @@ class Receiver(Scorer):
     def accept(self, entries: Sequence[Entry]) -> int:
         """Store the sampled spans. Returns how many spans were rejected for good."""
         traces = dict.fromkeys(entry.trace_id for entry in entries if entry.trace_id)
+        if self._intake.sampler.is_partial and not self._intake.reads_all:
+            for entry in entries[:: 1 + len(entries) // _LOOKED_AT]:
+                with contextlib.suppress(*UNREADABLE):
+                    self._intake.notice(entry.read().attributes)
         sampled = set(filter(self._intake.wants, traces))
         spans, invalid = [], sum(entry.trace_id is None for entry in entries)
         for entry in entries:

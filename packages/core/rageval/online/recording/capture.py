@@ -6,6 +6,7 @@ from typing import Any, Self
 from rageval.datasets.cells import plain, read_contexts, read_history, read_text
 from rageval.online.recording.guard import never_raises
 from rageval.online.recording.recorder import Recorder
+from rageval.traces.conventions import conversation_named
 from rageval.traces.conventions.openinference import DECLARED
 
 
@@ -36,7 +37,9 @@ class Capture:
 
     @never_raises
     def _start(self) -> None:
-        self._recorder.start(self, None, "rag", "CHAIN", _as_it_is)
+        self._recorder.start(
+            self, None, "rag", "CHAIN", _as_it_is, conversation_named(self.metadata)
+        )
 
     @never_raises
     def _record(self) -> None:

@@ -35,8 +35,7 @@ def _for_viewers(recorded: Mapping[str, Any]) -> dict[str, Any]:
         for at, message in enumerate(prompt[-_MOST_LISTED:]):
             listed[f"llm.input_messages.{at}.message.role"] = message.role
             listed[f"llm.input_messages.{at}.message.content"] = message.text
-        reply, calls_tools = messages.model_output(output)
-        if reply is not None and not calls_tools:
+        if (reply := messages.model_output(output)) and not reply.calls:
             listed["llm.output_messages.0.message.role"] = "assistant"
-            listed["llm.output_messages.0.message.content"] = reply
+            listed["llm.output_messages.0.message.content"] = reply.text
     return listed

@@ -19,7 +19,7 @@ from rageval.online.recording.export import span_attributes
 from rageval.online.recording.guard import report
 from rageval.online.recording.snapshot import Describe, Snapshots, TooLargeError
 from rageval.online.redaction import Redact, redacted
-from rageval.traces.conventions.openinference import KIND
+from rageval.traces.conventions.openinference import CONVERSATION, KIND
 from rageval.traces.span import Span
 
 Kind = Literal["CHAIN", "AGENT", "LLM", "RETRIEVER", "TOOL"]
@@ -61,7 +61,7 @@ class Run:
 
 class Recorder:
     def __init__(
-        self, backlog: Backlog, begin: Callable[[str], PendingTrace | None], redact: Redact | None
+        self, backlog: Backlog, begin: Callable[..., PendingTrace | None], redact: Redact | None
     ) -> None:
         self._backlog, self._begin, self._redact = backlog, begin, redact
         self._tracer: Any = None
@@ -78,12 +78,18 @@ class Recorder:
         self.runs[key] = None
 
     def start(
-        self, key: Hashable, parent: Hashable, name: str, kind: Kind, describe: Describe
+        self,
+        key: Hashable,
+        parent: Hashable,
+        name: str,
+        kind: Kind,
+        describe: Describe,
+        conversation: str | None = None,
     ) -> Run | None:
-        """Begin a step. One whose parent is unknown begins a request."""
+        """Begin a step. One whose parent is unknown begins a request, in its `conversation`."""
         run = None
         if parent not in self.runs:
-            run = None if judging.get() else self._root(name, kind, describe)
+            run = None if judging.get() else self._root(name, kind, describe, conversation)
         elif (above := self.runs.get(parent)) and not judging.get():
             run = Run(
                 above.request, name, self._id(64), above.span_id, time.time_ns(), {KIND: kind}
@@ -129,7 +135,9 @@ class Recorder:
         if run.live:
             self._end_live(run, now, failed)
 
-    def _root(self, name: str, kind: Kind, describe: Describe) -> Run | None:
+    def _root(
+        self, name: str, kind: Kind, describe: Describe, conversation: str | None
+    ) -> Run | None:
         while len(self.runs) > _MOST_OPEN:
             with contextlib.suppress(RuntimeError):  # another thread changed it
                 self.runs.pop(next(iter(self.runs)), None)
@@ -138,7 +146,7 @@ class Recorder:
         # With no span of our own, scores are tied to the app's, which its backend has.
         context = (live or trace.get_current_span()).get_span_context()
         trace_id = f"{context.trace_id:032x}" if context.is_valid else self._id(128)
-        held = self._begin(trace_id)
+        held = self._begin(trace_id, conversation=conversation)
         live = live if live and live.is_recording() else None
         if not (held or live):
             return None
@@ -151,7 +159,8 @@ class Recorder:
             self._unscored[request] = None
             if len(self._unscored) > _MOST_OPEN_UNSCORED:
                 self._abandon(next(iter(self._unscored)))
-        return Run(request, name, span_id, None, start, {KIND: kind}, live)
+        noted = {KIND: kind, CONVERSATION: conversation} if conversation else {KIND: kind}
+        return Run(request, name, span_id, None, start, noted, live)
 
     def _abandon(self, request: Recording) -> None:
         """Let go of a request's open steps, so that what they hold is freed."""

@@ -11,6 +11,20 @@ def under(attributes: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     }
 
 
+def nested(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted names as objects within objects."""
+    found: dict[str, Any] = {}
+    for key, value in attributes.items():
+        *path, last = key.split(".")
+        inner = found
+        for name in path:
+            if not isinstance(inner.get(name), dict):
+                inner[name] = {}
+            inner = inner[name]
+        inner[last] = value
+    return found
+
+
 def numbered(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
     """`prefix.N.rest` as {N: {rest: value}}, in the order of N."""
     items: dict[int, dict[str, Any]] = {}

@@ -6,7 +6,7 @@ from typing import Any
 from rageval.traces import messages, payloads
 from rageval.traces.conventions.flattened import numbered, under
 from rageval.traces.documents import document_list
-from rageval.traces.span import Kind, Span, Step
+from rageval.traces.span import Kind, Span, Step, ToolCall
 
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(("chat", "text_completion", "completion", "generate_content"), "llm"),
@@ -23,6 +23,8 @@ def read(span: Span) -> Step | None:
         if name == "gen_ai.client.inference.operation.details":
             attributes = {**details, **attributes}
     operation = attributes.get("gen_ai.operation.name")
+    if operation is None and "gen_ai.tool.name" in attributes:  # Pydantic AI's older spans
+        operation = "execute_tool"
     if operation is None and "gen_ai.prompt.0.content" not in attributes:
         return None
     step = Step(span, KINDS.get(operation or "chat", "chain"))
@@ -37,12 +39,17 @@ def read(span: Span) -> Step | None:
         replies = [
             {**payloads.mapping(each), "role": "assistant"} for each in listed
         ]  # or "unknown"
-        step.reply, step.calls_tools = messages.model_output(replies)
+        step.replied(messages.model_output(replies[:1]))
     elif step.kind == "retriever":
         step.query = payloads.spoken(attributes.get("gen_ai.retrieval.query.text"))
         step.documents = document_list(documents)
     elif step.kind == "tool":
-        step.output = payloads.parsed(attributes.get("gen_ai.tool.call.result"))
+        given = payloads.first_of(attributes, "gen_ai.tool.call.arguments", "tool_arguments")
+        result = payloads.first_of(attributes, "gen_ai.tool.call.result", "tool_response")
+        step.output = payloads.parsed(result)
+        step.calls = [ToolCall(attributes.get("gen_ai.tool.name", ""), payloads.parsed(given))]
+    elif step.output is None:
+        step.output = payloads.parsed(attributes.get("final_result"))  # Pydantic AI's
     return step
 
 
@@ -50,6 +57,11 @@ def _listed(messages: Any, attributes: Mapping[str, Any], older_prefix: str) -> 
     if isinstance(messages, list):
         return messages
     return [
-        {"role": "assistant", "content": "", **each, "tool_calls": numbered(each, "tool_calls")}
+        {
+            "role": "assistant",
+            "content": "",
+            **each,
+            "tool_calls": list(numbered(each, "tool_calls").values()),
+        }
         for each in numbered(attributes, older_prefix).values()
     ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rageval.traces import messages, payloads
+from rageval.traces import inputs, messages, payloads
 from rageval.traces.conventions.flattened import under
 from rageval.traces.documents import document_list
 from rageval.traces.span import Kind, Span, Step
@@ -19,9 +19,9 @@ def read(span: Span) -> Step | None:
     step.metadata = under(attributes, "langsmith.metadata.")
     if step.kind == "llm":
         step.prompt = messages.model_input(step.input)
-        step.reply, step.calls_tools = messages.model_output(step.output)
+        step.replied(messages.model_output(step.output))
     elif step.kind == "retriever":
-        step.query = messages.question_in(step.input)
+        step.query = inputs.question_in(step.input)
         step.documents = document_list(step.output)
     return step
 

@@ -41,9 +41,7 @@ def _model_call(span: Span, call: Mapping[str, Any]) -> Step:
     step.prompt = messages.model_input(given)
     step.reply = call.get("response.text")
     if blocks := _json(step, call, "response.message.blocks"):
-        step.reply, step.calls_tools = messages.model_output(
-            {"role": "assistant", "blocks": blocks}
-        )
+        step.replied(messages.message({"role": "assistant", "blocks": blocks}))
     return step
 
 

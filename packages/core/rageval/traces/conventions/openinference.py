@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from rageval.sample import Context
-from rageval.traces import messages, payloads
-from rageval.traces.conventions.flattened import numbered
+from rageval.traces import inputs, messages, payloads
+from rageval.traces.conventions.flattened import nested, numbered
 from rageval.traces.documents import document_list
-from rageval.traces.span import Kind, Message, Span, Step
+from rageval.traces.span import Kind, Span, Step, ToolCall
 
 KIND = "openinference.span.kind"
 MODEL = "llm.model_name"
 DECLARED = "rageval.shown_to_model"
+HAS_TOOLS, PAUSES, RUN_ID = "rageval.has_tools", "rageval.pauses", "rageval.run_id"
+TOOL_NAME, CONVERSATION = "tool.name", "session.id"
 
 _KINDS: dict[str, Kind] = {"LLM": "llm", "RETRIEVER": "retriever", "TOOL": "tool", "AGENT": "agent"}
 
@@ -29,12 +31,15 @@ def read(span: Span) -> Step | None:
         payloads.parsed(attributes.get("llm.prompt_template.variables"))
     )
     if step.kind == "retriever":
-        step.query = messages.question_in(step.input)
+        step.query = inputs.question_in(step.input)
         step.documents = document_list(step.output)
         if step.documents is None and not span.dropped:
             step.documents = _documents(attributes, "retrieval.documents")
     elif step.kind == "llm":
         _read_model_call(step)
+    elif step.kind == "tool":
+        given = payloads.arguments(payloads.parsed(step.input))
+        step.calls = [ToolCall(attributes.get(TOOL_NAME, span.name), given)]
     elif reranked := _documents(attributes, "reranker.output_documents"):
         step.output = {
             "documents": [{"page_content": each.text, "id": each.id} for each in reranked]
@@ -58,30 +63,38 @@ def _read_model_call(step: Step) -> None:
     if not (step.prompt or step.span.dropped):
         listed = numbered(attributes, "llm.input_messages").values()
         texts = [each.get("prompt.text") for each in numbered(attributes, "llm.prompts").values()]
-        step.prompt = list(filter(None, map(_message, listed))) or messages.model_input(
+        step.prompt = messages.messages(list(map(_message, listed))) or messages.model_input(
             {"prompts": attributes.get("llm.prompts") or texts}
         )
     step.prompt = step.prompt or messages.model_input(step.input)
-    step.reply, step.calls_tools = messages.model_output(step.output)
-    replied = numbered(attributes, "llm.output_messages").get(0, {})
-    if said := _message(replied):
-        step.reply = said.text
-        step.calls_tools = any("tool_calls" in key or "function_call" in key for key in replied)
+    replied = numbered(attributes, "llm.output_messages").values()
+    whole = messages.model_output(step.output)
+    step.replied(messages.model_output(list(map(_message, replied))) or whole)
+    step.calls = step.calls or (whole.calls if whole else ())
 
 
-def _message(fields: Mapping[str, Any]) -> Message | None:
+def _message(fields: Mapping[str, Any]) -> dict[str, Any]:
     blocks = [
         {"type": each.get("message_content.type"), "text": each.get("message_content.text")}
         for each in numbered(fields, "message.contents").values()
     ]
-    return messages.message(
-        [fields.get("message.role", ""), fields.get("message.content") or blocks]
-    )
+    calls = [
+        nested(each).get("tool_call") for each in numbered(fields, "message.tool_calls").values()
+    ]
+    if name := fields.get("message.function_call_name"):
+        calls.append({"name": name, "args": fields.get("message.function_call_arguments_json")})
+    return {
+        "role": fields.get("message.role", ""),
+        "content": fields.get("message.content") or blocks or "",
+        "tool_calls": calls,
+        "tool_call_id": fields.get("message.tool_call_id"),
+        "name": fields.get("message.name"),
+    }
 
 
 def _documents(attributes: Mapping[str, Any], prefix: str) -> list[Context] | None:
     items = [
-        {"content": each.get("document.content"), "id": each.get("document.id")}
+        {key: each.get(f"document.{key}") for key in ("content", "id", "metadata")}
         for each in numbered(attributes, prefix).values()
     ]
     return document_list(items) if items else None

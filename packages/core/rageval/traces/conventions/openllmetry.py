@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rageval.traces import messages, payloads
+from rageval.traces import inputs, messages, payloads
 from rageval.traces.conventions import genai
 from rageval.traces.conventions.flattened import under
 from rageval.traces.documents import document_list
@@ -28,7 +28,7 @@ def read(span: Span) -> Step | None:
     if role == "tool" or (owner.endswith("Tool") and "tool_name" in payloads.mapping(returned)):
         step.kind = "tool"
     elif step.kind == "retriever" or owner.endswith("Retriever"):
-        step.kind, step.query = "retriever", messages.question_in(step.input)
+        step.kind, step.query = "retriever", inputs.question_in(step.input)
         step.documents = document_list(step.output)
     elif {"text", "logprobs", "delta"} <= payloads.mapping(returned).keys():  # a completion
         step.kind, step.reply = "llm", returned["text"]

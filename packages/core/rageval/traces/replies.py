@@ -1,0 +1,95 @@
+"""What the models of one request wrote, so that it is never taken for a source."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rageval.text.words import length
+from rageval.traces.finder import Finder
+from rageval.traces.payloads import leaves, printed
+from rageval.traces.shown import letters
+from rageval.traces.span import Step
+
+_VERDICT = re.compile(
+    r"\W*(?:(?:yes|no|true|false|(?:ir|not )?relevant|(?:un|not )?(?:grounded|supported|useful)"
+    r"|pass|fail|ok|good|bad|correct|incorrect|是|否|\d{1,2}(?:\.\d+)?)\W*|[^{]{0,10}\{.*\}\W*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_THINKING = re.compile(r"\AThought:.*?\n(?:Final )?Answer:\s*", re.DOTALL)
+"""What a ReAct agent writes before its answer, and keeps from the user."""
+_SENTENCE = 4
+
+
+def is_verdict(reply: str | None) -> bool:
+    """Whether a reply reads as a grade rather than as an answer."""
+    return not (reply or "").strip() or bool(_VERDICT.fullmatch(reply or ""))
+
+
+def said_by(call: Step) -> str:
+    return _THINKING.sub("", call.reply or "")
+
+
+def fields_of(call: Step) -> list[str]:
+    """The values of a reply in JSON, and of the arguments of its tool calls."""
+    given = [printed((call.reply or "").strip("`\n").removeprefix("json"))]
+    given += [each.arguments for each in call.calls]
+    return [str(v) for each in given if not isinstance(each, str) for _, v in leaves(each)]
+
+
+class Replies:
+    def __init__(self, calls: Sequence[Step]) -> None:
+        self._writers: list[dict[str, list[Step]]] = [defaultdict(list), defaultdict(list)]
+        self._under: dict[Step | None, list[Step]] = defaultdict(list)
+        for call in calls:
+            self._under[call.within].append(call)
+            if not is_verdict(call.reply):
+                self._writers[0][said_by(call).strip()].append(call)
+            for text in fields_of(call):
+                if length(text) >= _SENTENCE:
+                    self._writers[1][text].append(call)
+        self._finders = list(map(Finder, self._writers))
+
+    def quoted(self, text: str, reader: Step, *, fields: bool = False) -> list[Step]:
+        """The calls before `reader`, and beside it, whose reply is in a text, or a field of one."""
+        held = letters(text)
+        return [
+            call
+            for reply in self._finders[fields].likely_in(text)
+            if (needle := letters(reply)) and needle in held
+            for call in self._writers[fields][reply]
+            if call.span.end <= reader.span.start and call.within is reader.within
+            if call is not reader
+        ]
+
+    def wrote(self, text: str, reader: Step) -> list[Step]:
+        """As `quoted`, for a whole turn of the assistant's."""
+        writers = self._writers[0].get(text.strip(), ())
+        return [
+            call
+            for call in writers
+            if call.span.end <= reader.span.start and call.within is reader.within
+            if call is not reader
+        ]
+
+    def ending(self, text: str) -> list[Step]:
+        """The calls whose reply a text ends with, as a sub-question ends with its answer."""
+        return [
+            call
+            for reply in self._finders[0].likely_in(text)
+            if text.rstrip().endswith(reply)
+            for call in self._writers[0][reply]
+        ]
+
+    def behind(self, result: str, tool: Step) -> list[Step]:
+        """The calls inside a tool that wrote its result, or a part of it."""
+        held, found = letters(result), []
+        for call in self._under[tool]:
+            reply, values = (
+                letters(said_by(call)),
+                list(filter(None, map(letters, fields_of(call)))),
+            )
+            is_whole = reply and (reply == held or (held and held in reply and not values))
+            is_part = reply and reply in held and not is_verdict(call.reply)
+            is_filled = values and 4 * sum(len(v) for v in values if v in held) > len(held)
+            found += [call] * bool(is_whole or is_part or is_filled)
+        return found

@@ -1,0 +1,101 @@
+"""A request's place in its conversation: its number, its history, and the run that it resumes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from rageval.sample import Turn
+from rageval.traces import messages
+from rageval.traces.conventions import conversation_in, conversation_named
+from rageval.traces.memory import Memory
+from rageval.traces.payloads import leaves, mapping
+from rageval.traces.span import Message, Step
+
+_MOST_TURNS = 40
+
+
+class _Past(NamedTuple):
+    asked: int = 0
+    turns: tuple[Turn, ...] = ()
+    paused: Step | None = None
+
+
+class Thread:
+    def __init__(self, root: Step, memory: Memory) -> None:
+        self._root, self.memory = root, memory
+        named = (conversation_in(step.span.attributes) for step in root.walk() if not step.within)
+        self.id = conversation_named(root.metadata) or next(filter(None, named), None)
+        # A trace may be read again as its late spans come, and must then meet the same past.
+        request, before, after = memory.get("thread", self.id) or (None, _Past(), _Past())
+        self._past: _Past = before if request == root.span.span_id else after
+
+    def continued(self) -> Step:
+        """The request, with the steps of the runs before it if it resumes them."""
+        root, paused = self._root, self._past.paused
+        given = root.input
+        resumes = given is None or "resume" in mapping(given) or str(given)[:8] == "Command("
+        if not (paused and resumes):
+            return root
+        metadata = {**paused.metadata, **root.metadata}
+        steps = [*paused.children, *root.children]
+        whole = replace(root, input=paused.input, metadata=metadata, children=steps)
+        whole.make_root()
+        return whole
+
+    def is_paused(self, whole: Step, *, has_answer: bool) -> bool:
+        output = mapping(whole.output)
+        if "__interrupt__" in output or any(step.pauses for step in self._root.walk()):
+            return True
+        # A graph that is told to stop before some node ends like any other.
+        last = messages.messages(output.get("messages"))[-1:]
+        calls = any(step.kind == "llm" for step in whole.walk())
+        is_graph = self.id and whole.children and bool(output)
+        is_waiting = last and last[0].role == "assistant" and last[0].calls
+        return bool(is_graph and not has_answer and (is_waiting or not calls))
+
+    def history(self, said: Sequence[Message], *, is_cut: bool) -> list[Turn]:
+        """Where a summary stands for the earlier turns, they are taken from memory."""
+        turns = [
+            Turn(each.role, each.text)
+            for each in said
+            if each.role in ("user", "assistant") and each.text and not each.calls
+        ]
+        return max(turns, list(self._past.turns), key=len) if is_cut else turns
+
+    def _follow(self, whole: Step, found: dict[str, Any], number: int) -> None:
+        """With no id, a request goes on from the one whose question and answer end its history."""
+        history = found.get("history") or ()
+        last = tuple(each.content.strip() for each in history[-2:])
+        first = self.memory.get("follows", hash(last)) or found["trace_id"]
+        if history or whole.kind == "agent":
+            found["metadata"] |= {"conversation_id": first, "turn": number}
+        said = tuple((found.get(each) or "").strip() for each in ("question", "answer"))
+        self.memory.put("follows", hash(said), value=first)
+
+    def note(self, whole: Step, found: dict[str, Any], *, is_over: bool) -> None:
+        """Gives the request its number, and keeps what the next will need."""
+        history = found.get("history") or ()
+        number = max(self._past.asked, sum(each.role == "user" for each in history)) + 1
+        if not self.id:
+            self._follow(whole, found, number)
+            return
+        found["metadata"].setdefault("turn", number)
+        if is_over:
+            said = (
+                Turn("user", found.get("question") or ""),
+                Turn("assistant", found.get("answer") or ""),
+            )
+            turns = [
+                *max(history, self._past.turns, key=len),
+                *(each for each in said if each.content),
+            ]
+            after = _Past(number, tuple(turns[-_MOST_TURNS:]))
+        else:
+            after = self._past._replace(paused=whole)
+        texts = [each.content for past in (self._past, after) for each in past.turns]
+        for step in (
+            step for past in (self._past, after) if past.paused for step in past.paused.walk()
+        ):
+            texts += [str(value) for _, value in leaves(step.span.attributes)]
+        kept = self._root.span.span_id, self._past, after
+        self.memory.put("thread", self.id, value=kept, size=2 * sum(map(len, set(texts))))
