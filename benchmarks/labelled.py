@@ -112,7 +112,7 @@ def swapped_answers(read):
 def answer_pairs(*names):
     """A right answer and its twin with one fault, which `wrong` quotes. All are model-labelled."""
     for name in names:
-        for pair in _answers(name):
+        for pair in invented(name):
             shared = {**pair, "group": f"{name} {pair['pair']}"}
             yield {**shared, "answer": pair["right"], "faithful": True, "unsupported_spans": []}
             start = pair["faulty"].index(pair["wrong"])
@@ -126,8 +126,8 @@ def answer_pairs(*names):
 
 
 def refusals(*names):
-    return [{**row, "group": row["id"], "contexts": []} for name in names for row in _answers(name)]
+    return [{**row, "group": row["id"], "contexts": []} for name in names for row in invented(name)]
 
 
-def _answers(name):
-    return map(json.loads, (HERE / "answers" / f"{name}.jsonl").read_bytes().splitlines())
+def invented(name):
+    return list(map(json.loads, (HERE / "answers" / f"{name}.jsonl").read_bytes().splitlines()))

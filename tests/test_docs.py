@@ -68,6 +68,12 @@ def test_an_app_flags_its_planted_claim_and_no_other(capsys, endpoint, name, pla
     assert planted in flagged and not endpoint.calls
 
 
+def test_both_agents_fail_on_what_their_inner_model_made_up(capsys, endpoint):
+    lines = run_example("agents.py", capsys).splitlines()
+    faults = [" 0.50 Free coffee is served on board.", " 1.00", " 1.00"]
+    assert [line.partition(":")[2] for line in lines] == 2 * faults and not endpoint.calls
+
+
 def test_the_reranker_example_compares_its_two_retrievers(capsys, endpoint, tmp_path):
     output = run_example("reranker/run.py", capsys)
     assert re.search(r"overall .* 57 +(better|worse|unclear)", output)

@@ -8,6 +8,7 @@ from rageval.metrics import Rubric, ToolCallAccuracy, consistency, mrr, tool_cal
 from rageval.sample import Context
 from rageval.stats import difference_interval, mean_interval
 from rageval.testing import ScriptedJudge
+from support.endpoint import said
 from support.live import Given
 
 HISTORY = [("user", "What is the adult fare?"), ("assistant", "The adult fare is 12 crowns.")]
@@ -43,6 +44,7 @@ def test_an_llm_is_shown_the_earlier_turns_for_consistency_and_for_a_rubric(endp
     result = evaluate([row], [consistency], "judge")
     assert result.rows[0].scores["consistency"].evidence[0].against == "history"
     assert HISTORY[1][1] in endpoint.calls[-1].data["passages"]["P1"]
+    endpoint.script = lambda call: said('{"reason": "It is.", "met": true}')
     for rubric, sees in ((Rubric("Polite."), True), (Rubric("Polite.", sees=["answer"]), False)):
         evaluate([row], [rubric], "judge")
         assert ("history" in endpoint.calls[-1].data) == sees

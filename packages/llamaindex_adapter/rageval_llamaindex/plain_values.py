@@ -27,9 +27,7 @@ def describe(value: Any) -> Any:
         return _message(value)
     if isinstance(value, CompletionResponse):
         return {"role": "assistant", "content": value.text}
-    if isinstance(value, PydanticResponse):
-        return describe(value.get_response())
-    if isinstance(value, Response | AgentChatResponse):
+    if isinstance(value, Response | PydanticResponse | AgentChatResponse):
         return {"response": value.response, "source_nodes": value.source_nodes}
     if isinstance(value, ToolOutput):
         return {

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from rageval.datasets.tables import as_record, rows_of
 from rageval.errors import InputError
+from rageval.traces.messages import messages
 
 
 def read_json(file: TextIO) -> Iterator[tuple[str, Any]]:
@@ -18,7 +19,9 @@ def read_json(file: TextIO) -> Iterator[tuple[str, Any]]:
             yield f"line {number}", _parsed(line, number)
     elif head:
         file.seek(0)
-        for number, row in enumerate(rows_of(_parsed(file.read(), 1)), 1):
+        whole = _parsed(file.read(), 1)
+        is_one_conversation = isinstance(whole, dict) and messages(whole.get("messages"))
+        for number, row in enumerate([whole] if is_one_conversation else rows_of(whole), 1):
             yield f"sample {number}", row
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rageval.traces import inputs, messages
-from rageval.traces.contexts import Sources, prompt_text
+from rageval.traces.contexts import Sources
 from rageval.traces.payloads import DEEPEST, leaves, mapping, printed
 from rageval.traces.problems import EXTRACT, UnclearError
-from rageval.traces.replies import is_verdict, said_by
+from rageval.traces.replies import is_verdict, prompt_text, said_by
 from rageval.traces.shown import letters
 from rageval.traces.span import Step
 

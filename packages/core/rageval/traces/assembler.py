@@ -97,6 +97,16 @@ def _requests(read: list[Step]) -> list[Step]:
     steps = {step.span.span_id: step for step in read}
     for step in read:
         step.parent = None if step.starts_request else steps.get(step.span.parent_id or "")
+    # A span whose parent is lost belongs to the request that was under way around it.
+    first = next((step for step in read if step.span.is_local_root and step.kind), None)
+    for step in read:
+        is_lost = not (step.parent or step.span.is_local_root or step.starts_request)
+        if (
+            first
+            and is_lost
+            and first.span.start <= step.span.start <= step.span.end <= first.span.end
+        ):
+            step.parent = first
     _break_cycles(read)
     tops = [step for step in read if step.parent is None]
     for step in read:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from rageval.traces import inputs
-from rageval.traces.contexts import prompt_text
+from rageval.traces.replies import prompt_text
 from rageval.traces.shown import letters
 from rageval.traces.span import Message, Step
 

@@ -30,8 +30,18 @@ def printed(text: str) -> Any:
         return found
     if text.lstrip()[:1] in ("{", "[") and len(text) < _LONGEST_PRINTED:
         with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return ast.literal_eval(text.strip())
+            return ast.literal_eval(_Objects().visit(ast.parse(text.strip(), mode="eval")))
     return text
+
+
+class _Objects(ast.NodeTransformer):
+    """`Document(id="a")` becomes a dict, and `Decimal("1.5")` the text that it is."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if node.args or not node.keywords:
+            return ast.Constant(ast.unparse(node))
+        keys: list[ast.expr | None] = [ast.Constant(each.arg) for each in node.keywords]
+        return ast.Dict(keys, [self.visit(each.value) for each in node.keywords])
 
 
 def first_of(fields: Mapping[str, Any], *keys: str) -> Any:

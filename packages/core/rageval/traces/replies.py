@@ -25,6 +25,10 @@ def is_verdict(reply: str | None) -> bool:
     return not (reply or "").strip() or bool(_VERDICT.fullmatch(reply or ""))
 
 
+def prompt_text(call: Step) -> str:
+    return "\n".join(each.text for each in call.prompt)
+
+
 def said_by(call: Step) -> str:
     return _THINKING.sub("", call.reply or "")
 

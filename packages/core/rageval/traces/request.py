@@ -105,7 +105,10 @@ class _Reader:
         self.asked = None if is_rewrite or is_prompt else self.asked
         self.history = inputs.history_in(root.input)
         others = [self.asked or "", *(turn.text for turn in self.history if turn.role != "tool")]
-        self.sources = Sources(steps, self.calls, self.library, others, thread.memory, thread.id)
+        # With no id, conversations are told apart by how they began.
+        opening = (m.text for call in self.outer_calls[:1] for m in call.prompt if m.role == "user")
+        conversation = thread.id or str(hash(next(opening, None)))
+        self.sources = Sources(steps, self.calls, self.library, others, thread.memory, conversation)
 
     def read(self) -> None:
         if self.root.span.failed:
@@ -141,16 +144,9 @@ class _Reader:
         talk = Conversation(self.root, self.calls, self.library.retrievals, seen, shown.contexts)
         if (question := self.asked or talk.question()) is not None:
             said = self.history or talk.history(question)
-            kept = [
-                m
-                for m in said
-                if not (seen and m.role == "user" and self.sources.is_summary(m.text, seen))
-            ]
-            is_cut = seen and any(
-                m.role in ("user", "system") and self.sources.is_summary(m.text, seen)
-                for m in seen.prompt[:2]
-            )
-            turns = self.thread.history(kept, is_cut=bool(is_cut))
+            summaries = self.sources.summaries(seen) if seen else []
+            kept = [each for each in said if each.text not in summaries]
+            turns = self.thread.history(kept, is_cut=bool(summaries))
             rewritten = talk.rewritten(question, has_history=bool(turns))
             self.found |= {"question": question, "history": turns, "rewritten_question": rewritten}
         self.sources.remember(seen)

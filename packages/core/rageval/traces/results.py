@@ -22,7 +22,7 @@ _HANDS_OFF = re.compile(r"handoff|transfer_(?:back_)?to_(\w+)")
 _HANDED_OFF = re.compile(
     r"(?:Successfully t|T)ransferr(?:ed|ing) (?:back )?to [\w -]{1,40}\.?$"
     r'|\{"assistant": "[^"]+"\}$'
-    r"|Agent .{1,80} is now handling the request"
+    r"|Agent .{1,80} is now handling the request|Tool \S+ not found\."
 )
 _SENTENCE, _PREAMBLE = 5, 6
 
@@ -54,7 +54,7 @@ def _item(item: Any) -> Match:
 
 
 def is_own(text: str, call: ToolCall | None, written: Iterable[Any]) -> bool:
-    """Whether it is a hand-off, a receipt, or a note. `written` are the arguments of earlier calls.
+    """Whether it is the framework's, a receipt, or a note. `written` are earlier calls' arguments.
 
     A note ends with the agent's words. A search that repeats its query goes on to what it found.
     """

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rageval.text.claims import Claim, ReadClaim, in_scope
 from rageval.text.clauses import bare_yes_or_no, is_fragment
 from rageval.text.filler import may_decline
-from rageval.text.words import length, terms
+from rageval.text.follow_ups import new_in
+from rageval.text.words import is_chinese, length, terms
 
 _ASKING = re.compile(
     r"^(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have|had) "
@@ -61,6 +62,18 @@ def hypothesis(claim: Claim, question: str, known: Container[str], *, is_reply: 
     if is_reply and question and (is_fragment(text) or len(terms(text)) < 3 or _POINTS.match(text)):
         return as_reply(text, question)
     return Hypothesis(text, text, background=background)
+
+
+def following(stated: Hypothesis, question: str, whole: str, *, is_first: bool) -> Hypothesis:
+    """A reply to a follow-up, of which `whole` has the earlier question too.
+
+    "It is $6" is about the children of "And for children?", and not about the adults before them.
+    """
+    stated, new = replace(stated, background=f"{whole} {stated.background}"), new_in(question)
+    if not (new and is_first) or stated.denied or set(terms(new)) <= set(terms(stated.own)):
+        return stated
+    joint = "，" if is_chinese(new) else ": "
+    return replace(stated, text=f"{new[0].upper()}{new[1:]}{joint}{stated.own}")
 
 
 def _limits(heading: str, known: Container[str]) -> bool:

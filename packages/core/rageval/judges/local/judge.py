@@ -12,7 +12,7 @@ from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Quoting, Re
 from rageval.judges.local import hypotheses
 from rageval.judges.local.consistency import Earlier
 from rageval.judges.local.heads import probability, shipped_heads
-from rageval.judges.local.hypotheses import Hypothesis, hypothesis
+from rageval.judges.local.hypotheses import Hypothesis, following, hypothesis
 from rageval.judges.local.lazy_model import LazyModel, M, Source
 from rageval.judges.local.models import Encoder, Entailment, Reranker
 from rageval.judges.local.relevance import relevance_signals
@@ -23,6 +23,7 @@ from rageval.judges.local.weights import digest
 from rageval.score import DECLINES, Evidence
 from rageval.text.claims import Claim, Split, split, with_asides
 from rageval.text.focus import Focus
+from rageval.text.follow_ups import with_earlier
 from rageval.text.passages import quoter
 from rageval.text.words import is_english, length, terms
 
@@ -229,6 +230,8 @@ class LocalJudge(Judge):
         is_reply: bool,
     ) -> list[Evidence]:
         question = inquiry.standalone_question or ""
+        history = () if inquiry.rewritten_question else inquiry.history
+        whole = with_earlier(question, history)
         texts = [*(each.text for each in claims), *[question] * is_reply, *passages]
         model = self._english if is_english(texts) else self._nli
         said = [turn.content for turn in inquiry.history if turn.role == "user"][-_TURNS:]
@@ -246,10 +249,16 @@ class LocalJudge(Judge):
                 hypotheses.as_reply(each, question) if question else Hypothesis(each, each)
                 for each in listed
             ] or [hypothesis(claim, question, reader.index, is_reply=is_reply)]
+            if whole != question:
+                wordings = [
+                    following(each, question, whole, is_first=claim is claims[0])
+                    for each in wordings
+                ]
             readings = await asyncio.gather(*(reader.read(each, others) for each in wordings))
             return self._evidence(claim, [each for each in readings if each], model)
 
-        focus = Focus(reader.index, question)
+        focus = Focus(reader.index, whole.removesuffix(question) or question)
+        focus.others(question)
         return await asyncio.gather(*(verdict(each, focus.others(each.text)) for each in claims))
 
     def _evidence(
