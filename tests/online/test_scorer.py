@@ -48,7 +48,7 @@ def test_a_block_captures_a_request_of_an_app_on_no_framework():
     assert (sample.context_ids, sample.ground_truth, sample.metadata) == (
         ("d1", None),
         "No.",
-        {"team": "b"},
+        {"team": "b", "turn": 2},
     )
     assert sample.history == (("user", "Hi"),)
     assert scorer.counts == Counts(seen=3, scored=1, skipped=2)

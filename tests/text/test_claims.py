@@ -134,3 +134,8 @@ def test_a_ground_truth_can_list_accepted_answers(truth):
 def test_a_policy_in_the_first_person_reaches_the_judge(endpoint, policy):
     assert Faithfulness(llm="judge").score(answer=policy, contexts=[policy]) == 1
     assert refusal_rate.score(answer=policy) == 0
+
+
+def test_a_field_keeps_its_no():
+    found = split("- dogs allowed: no\n- sauna: Yes\n- 是否含早餐：否")
+    assert [each.text for each in found] == ["dogs is not allowed.", "It has sauna.", "不含早餐。"]

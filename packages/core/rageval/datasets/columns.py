@@ -10,7 +10,6 @@ from rageval.datasets import cells
 from rageval.datasets.conversations import read_tool_calls, turns_in
 from rageval.errors import InputError
 from rageval.sample import Context, Sample
-from rageval.traces.span import ToolCall
 
 NAMES: dict[str, tuple[str, ...]] = {
     "question": ("question", "user_input", "input"),
@@ -30,13 +29,23 @@ NAMES: dict[str, tuple[str, ...]] = {
 }
 _CALLS = ("tool_calls", "expected_tool_calls")
 _FIELD_OF = {name: field for field, names in NAMES.items() for name in names}
+
+
+def _calls(cell: Any) -> Any:
+    """A column of this name may be something else, such as a count, and then stays as it is."""
+    try:
+        return [{"name": c.name, "args": c.arguments or {}} for c in read_tool_calls(cell)]
+    except InputError:
+        return cell
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "contexts": cells.read_contexts,
     "context_ids": cells.read_ids,
     "reference_context_ids": cells.read_grades,
     "ground_truth": cells.read_texts,
     "history": cells.read_history,
-    **dict.fromkeys(_CALLS, lambda cell: [_plain_call(each) for each in read_tool_calls(cell)]),
+    **dict.fromkeys(_CALLS, _calls),
     "id": lambda value: value if type(value) is int else cells.read_text(value) or None,
     "contexts_joined": lambda value: str(value).lower() == "true",
 }
@@ -94,14 +103,10 @@ def rows_in(record: Mapping[Any, Any], column_map: ColumnMap) -> list[Mapping[An
         for field, some in named.items()
         if any(cells.plain(others[h]) is not None for h in some)
     }
-    if "question" in own:
+    if "question" in own or ("answer" in own and not isinstance(record[header], list)):
         return [record]
     rows = turns_in(record[header], others, last_only=bool(own - {"id"}))
     return [{k: v for k, v in row.items() if k not in own or k in others} for row in rows]
-
-
-def _plain_call(call: ToolCall) -> dict[str, Any]:
-    return {"name": call.name, "args": call.arguments or {}}
 
 
 def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:

@@ -23,7 +23,7 @@ def read_tool_calls(cell: Any) -> list[ToolCall]:
         ToolCall(each) if isinstance(each, str) else messages.tool_call(each) for each in listed
     ]
     if not all(each.name for each in calls):
-        raise InputError("holds a tool call with no name.")
+        raise InputError("A tool call has no name.")
     return calls
 
 

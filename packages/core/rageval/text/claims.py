@@ -16,7 +16,7 @@ from rageval.text.quantities import measures
 from rageval.text.reader import Unit, read
 from rageval.text.sentences import Span, trimmed
 from rageval.text.subjects import named_in, subject_of, with_referent, with_subject
-from rageval.text.tables import stated
+from rageval.text.tables import stated, yes_or_no
 from rageval.text.words import is_chinese, length
 
 Label = Callable[[str], Chances]
@@ -24,6 +24,8 @@ Label = Callable[[str], Chances]
 BY_RULE = "rule"
 
 _EDGE = ",;:，；：.。!！~～—" + HIDDEN
+_FLAG = re.compile(r"(?!.*(?:[Aa]nswer|short|答|结论))([^:：,，?？]{1,40})[:：] ?(\S{1,5}?)[.。]?")
+"""A field whose value may be a yes or a no: "Dogs allowed: no"."""
 _FIGURE = re.compile(r"(?<![A-Za-z\d])\d")
 _LIST_NUMBER = re.compile(r"\d{1,2}(?:\. |[)）] ?)(?=\D)")
 _CONTRAST = re.compile(r"(?:[;；]|\b(?:while|whereas|but|yet)|但是?|而|不过) ?$")
@@ -199,6 +201,10 @@ class _Splitter:
 
     def _statement(self, unit: Unit) -> None:
         parts, scope = _pieces(unit, self._masked), self._telling(unit.scope)
+        if (flag := _FLAG.fullmatch(unit.text)) and yes_or_no(flag[2]) is not None:
+            text = in_scope(scope, stated("", flag[1], flag[2]))
+            self._claim(text, unit.body, flag[1], scope)
+            return
         whys = self._whys(unit, [words for _, words in parts])
         for at, (span, words) in enumerate(parts):
             if all(whys[:at]) and not scope and bare_yes_or_no(words) is not None:

@@ -66,9 +66,12 @@ class Thread:
         """With no id, a request goes on from the one whose question and answer end its history."""
         history = found.get("history") or ()
         last = tuple(each.content.strip() for each in history[-2:])
-        first = self.memory.get("follows", hash(last)) or found["trace_id"]
+        known = self.memory.get("follows", hash(last))
+        first = known or found["trace_id"]
+        if known or whole.kind == "agent":
+            found["metadata"]["conversation_id"] = first
         if history or whole.kind == "agent":
-            found["metadata"] |= {"conversation_id": first, "turn": number}
+            found["metadata"].setdefault("turn", number)
         said = tuple((found.get(each) or "").strip() for each in ("question", "answer"))
         self.memory.put("follows", hash(said), value=first)
 
