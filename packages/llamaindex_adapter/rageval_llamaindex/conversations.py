@@ -1,31 +1,30 @@
-"""Which conversation a request belongs to. LlamaIndex keeps that in objects, most with no id."""
+"""Which conversation a request belongs to, where its memory says so."""
 
+import re
 import uuid
 import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from llama_index.core.memory import Memory
-from llama_index.core.storage.chat_store import SimpleChatStore
-
-_ids: dict[int, str] = {}
+_unnamed: dict[int, str] = {}
+_MADE_UP = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def conversation_of(app: Any, arguments: Mapping[str, Any]) -> str | None:
-    """That of an agent's `memory`, or of a chat engine's own memory."""
+    """That of an agent's `memory`, or of a chat engine's own if the app has named it.
+
+    An engine's default memory keeps its id when it is reset, and may serve every user.
+    """
     start = arguments.get("start_event")
-    memory = start.get("memory", None) if start is not None else None
-    if memory is None and arguments.get("chat_history") is None:
-        memory = getattr(app, "_memory", None)
-    if isinstance(memory, Memory):
-        return memory.session_id
-    if (store := getattr(memory, "chat_store", None)) is None:
-        return None
-    key: str = memory.chat_store_key  # type: ignore[union-attr]
-    if not isinstance(store, SimpleChatStore):
-        return key
-    if id(memory) not in _ids:
-        weakref.finalize(memory, _ids.pop, id(memory), None)
-    if id(memory) not in _ids or not store.get_messages(key):  # it is new, or was reset
-        _ids[id(memory)] = uuid.uuid4().hex
-    return _ids[id(memory)]
+    if (given := None if start is None else start.get("memory", None)) is not None:
+        if id(given) not in _unnamed:
+            _unnamed[id(given)] = uuid.uuid4().hex
+            weakref.finalize(given, _unnamed.pop, id(given), None)
+        return _name(given) or _unnamed[id(given)]
+    own = None if arguments.get("chat_history") else _name(getattr(app, "_memory", None))
+    return None if _MADE_UP.fullmatch(own or "") else own
+
+
+def _name(memory: Any) -> str | None:
+    name = getattr(memory, "session_id", None) or getattr(memory, "chat_store_key", None)
+    return None if name in (None, "chat_history") else str(name)

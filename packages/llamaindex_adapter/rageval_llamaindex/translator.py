@@ -74,7 +74,8 @@ class Translator:
             conversation = conversation_named(tags) or conversation_of(
                 instance, arguments.arguments
             )
-            if kind == "AGENT" and not conversation:  # one in a `ctx` shows only by its history
+            converses = kind == "AGENT" or isinstance(instance, BaseChatEngine)
+            if converses and not conversation:  # it will show only by its history
                 self._intake.reads_all |= self._intake.sampler.is_partial
         if run := recorder.start(span_id, parent, name, kind, describe, conversation):
             recorder.note(run, "input.value", _input(kind, arguments.arguments))

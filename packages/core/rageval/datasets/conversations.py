@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from rageval._util.jsonable import to_json
@@ -33,12 +34,12 @@ def turns_in(cell: Any, others: Mapping[Any, Any], *, last_only: bool) -> list[d
     said = messages.messages(listed)
     if not any(each.role == "user" for each in said):
         raise InputError("the 'messages' cell is no list of messages with one from the user.")
-    given = {
-        found.text: cells.read_contexts(own)
-        for each in listed
-        if (own := first_of(mapping(each), "contexts", "retrieval_context")) is not None
-        if (found := messages.message(each))
-    }
+    given: dict[int, Any] = {}
+    asked = 0
+    for each in listed:
+        asked += sum(one.role == "user" for one in messages.messages([each]))
+        if (own := first_of(mapping(each), "contexts", "retrieval_context")) is not None:
+            given[asked] = cells.read_contexts(own)
     named = first_of(others, "conversation_id", "id")
     name = named or hashlib.sha256(to_json(listed).encode()).hexdigest()[:16]
     turns = list(_turns(said, given))
@@ -51,14 +52,14 @@ def turns_in(cell: Any, others: Mapping[Any, Any], *, last_only: bool) -> list[d
     return rows
 
 
-def _turns(said: Sequence[Message], given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+def _turns(said: Sequence[Message], given: Mapping[int, Any]) -> Iterator[dict[str, Any]]:
     starts = [at for at, each in enumerate(said) if each.role == "user"]
     history: list[dict[str, str]] = [
         {"role": m.role, "content": m.text} for m in said[: starts[0]] if m.role == "assistant"
     ]
     earlier: list[Context] = []
     is_agent = any(each.calls for each in said)
-    for start, end in zip(starts, [*starts[1:], len(said)], strict=True):
+    for number, (start, end) in enumerate(pairwise([*starts, len(said)]), 1):
         asked, *rest = said[start:end]
         calls = [call for each in rest if each.role == "assistant" for call in each.calls]
         fresh = [
@@ -75,8 +76,8 @@ def _turns(said: Sequence[Message], given: Mapping[str, Any]) -> Iterator[dict[s
         turn: dict[str, Any] = {"question": asked.text, "history": list(history)}
         if replies:
             turn["answer"] = replies[-1]
-            if replies[-1] in given:
-                turn["contexts"] = given[replies[-1]]
+            if number in given:
+                turn["contexts"] = given[number]
             elif is_agent:
                 turn |= {"contexts": earlier + fresh, CARRIED: list(range(len(earlier))) or None}
             if is_agent:

@@ -1,5 +1,6 @@
 """What the user got, and the model calls that wrote it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,9 @@ from rageval.traces.replies import is_verdict, prompt_text, said_by
 from rageval.traces.shown import letters
 from rageval.traces.span import Step
 
-_ASIDES = ("source", "citation", "quote", "reference", "confidence", "reason", "thought", "id")
+_ASIDES = re.compile(
+    r"(?:\w+_)?(?:source|citation|quote|reference|confidence|reasoning|thought|id)s?"
+)
 """Beside a field that is called the answer, these say how it was reached."""
 
 
@@ -27,7 +30,12 @@ class Answers:
     def find(self) -> tuple[str, list[Step]]:
         output = self._root.output
         grades = [call.reply for call in self._graders if isinstance(output, dict)]
-        answer = next((text for text in inputs.answers_in(output) if text not in grades), None)
+        # A graph's state may still hold the last turn's answer, under a key that this one left.
+        before = [
+            text for step in self._root.children[:1] for text in inputs.answers_in(step.input)
+        ]
+        named = [text for text in inputs.answers_in(output) if text not in grades]
+        answer = min(named, key=before.__contains__, default=None)
         if structured := self._structured(answer):
             return structured
         if answer is None:
@@ -127,8 +135,8 @@ def _is_same(returned: Mapping[str, Any], written: Mapping[str, Any]) -> bool:
 
 def _as_lines(fields: Mapping[str, Any]) -> str:
     if named := next(inputs.answers_in(fields), None):
-        fields = {k: v for k, v in fields.items() if v and not any(a in k.lower() for a in _ASIDES)}
-        if sum(isinstance(value, str) for _, value in leaves(fields)) <= 1:
+        fields = {k: v for k, v in fields.items() if not _ASIDES.fullmatch(k.lower())}
+        if len(list(leaves(fields))) <= 1:
             return named
     return "\n".join(_lines(fields, 0))
 

@@ -9,14 +9,17 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from rageval.sample import Context
+from rageval.text.words import length
 from rageval.traces import messages
 from rageval.traces.finder import Finder
 from rageval.traces.library import Library
 from rageval.traces.memory import Memory
 from rageval.traces.origins import Origins, Part
-from rageval.traces.replies import Replies, prompt_text
+from rageval.traces.replies import Replies, observed_in, prompt_text
 from rageval.traces.shown import Match
-from rageval.traces.span import Step
+from rageval.traces.span import Message, Step
+
+_LONGEST_TITLE = 6
 
 
 @dataclass
@@ -37,7 +40,7 @@ class Sources:
         library: Library,
         others: Iterable[str],
         memory: Memory,
-        conversation: str,
+        conversation: str | None,
     ) -> None:
         self._library, self._others, self.replies = library, list(others), Replies(calls)
         self._origins = Origins(steps, library, self.replies, memory, conversation)
@@ -96,6 +99,11 @@ class Sources:
             said = (each.text for each in call.prompt if each.role == "assistant")
             written = {text: self.replies.wrote(text, call) for text in said}
             written |= {text: self.replies.quoted(text, call) for text in self.summaries(call)}
+            written |= {
+                (each.reply or "").strip(): [each]
+                for each in self.quoted_by(call)
+                if not (each.within or each.calls)
+            }
             known |= {text: list(writers) for text, writers in written.items() if writers}
         for text, parts in known.items():
             is_new = text in origins.fresh or origins.recalled(text) is None
@@ -117,6 +125,8 @@ class Sources:
             elif at < asked or each.role == "system":
                 between += self._origins.recalled(each.text) or ()
             if each.role == "assistant":
+                for seen in observed_in(each.text) if at < asked else ():
+                    between += self._origins.in_message(Message("tool", seen), is_earlier=True)
                 drafts += self.replies.wrote(each.text, call)
         # An earlier answer may quote a document without that being shown again.
         before, after = (
@@ -132,7 +142,9 @@ class Sources:
         rest = text
         for match in direct:
             rest = rest.replace(match.document, "") if isinstance(match, Match) else rest
-        drafts += self.replies.quoted(rest, call)
+        # A few words beside the documents, such as the title that a model picked, are no draft.
+        quoted = self.replies.quoted(rest, call)
+        drafts += [each for each in quoted if not direct or not _only_picks(each)]
         if not (direct or between or drafts):
             drafts += self.replies.quoted(rest, call, fields=True)
         direct = self._checked(direct, call, has_others=bool(between or drafts))
@@ -158,7 +170,12 @@ class Sources:
         prompt = prompt_text(call)
         for text in library.joined:
             if text.strip() in prompt and not self.replies.quoted(text, call):
-                return [Match(Context(text), Context(text), joined=True)]
+                drafted = self._origins.recalled(text.strip())
+                return (
+                    [Match(Context(text), Context(text), joined=True)]
+                    if drafted is None
+                    else drafted
+                )
         return [None] * bool(direct)
 
     def _found_nothing(self, call: Step) -> bool:
@@ -194,6 +211,12 @@ class Sources:
                 seen.add(part)
                 stack.append(iter(self._parts(part)))
         return _distinct(found, of_one_prompt=len(seen) < 2)
+
+
+def _only_picks(call: Step) -> bool:
+    return length(reply := (call.reply or "").strip()) <= _LONGEST_TITLE and reply in prompt_text(
+        call
+    )
 
 
 def _place_of_question(call: Step) -> int:

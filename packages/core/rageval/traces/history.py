@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from rageval.traces import inputs
+from rageval.traces.messages import messages
+from rageval.traces.payloads import leaves, mapping
 from rageval.traces.replies import prompt_text
 from rageval.traces.shown import letters
 from rageval.traces.span import Message, Step
@@ -38,7 +40,8 @@ class Conversation:
             turns = list(takewhile(lambda m: m.role != "assistant" or m.text not in drafts, turns))
         asked = [at for at, each in enumerate(turns) if each == Message("user", question)]
         earlier = turns[: asked[-1]] if asked else inputs.before_last_question(turns)
-        earlier = [each for each in earlier if each.role != "tool"]
+        examples = self._examples()
+        earlier = [each for each in earlier if each.role != "tool" and each.text not in examples]
         said = [each for each in earlier if each.role == "assistant" or not self._has_context(each)]
         return said if any(each.role == "assistant" and each.text for each in said) else []
 
@@ -71,6 +74,16 @@ class Conversation:
         turns = {each.text for each in last if each.role == "user" and not self._has_context(each)}
         for texts in (variables, {query for query in queries if query in prompt}, turns):
             yield {text for text in texts if text and not self._a_model_wrote(text)}
+
+    def _examples(self) -> set[str]:
+        """The turns that a template has of its own, as examples for the model."""
+        found = set()
+        for step in self.root.walk():
+            if "PromptTemplate" in step.span.name:
+                given = letters(" ".join(str(value) for _, value in leaves(step.input)))
+                made = messages(mapping(step.output).get("messages", step.output))
+                found |= {each.text for each in made if letters(each.text) not in given}
+        return found
 
     def _a_model_wrote(self, text: str) -> bool:
         return any(call.reply and call.reply.strip() == text.strip() for call in self.calls)

@@ -29,6 +29,13 @@ class Library:
                     self._add(documents)
                     self.listed.update(documents)
         self._add_chunks()
+        root, fetched = steps[0], {each for step in steps for each in step.documents or ()}
+        state, given = (
+            {each for some in document_lists(value) for each in some}
+            for value in ([each.input for each in root.children[:1]], root.input)
+        )
+        self.kept = state - given - fetched
+        """Those that a graph's state held before its first step, from an earlier turn."""
         self.lacks_text = any(step.documents is None for step in self.retrievals)
 
     @cached_property

@@ -2,12 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from rageval.sample import Context
+from rageval.text.filler import may_decline
+from rageval.text.words import length
 from rageval.traces import messages, payloads
 from rageval.traces.documents import document_lists
 from rageval.traces.finder import Finder
@@ -22,8 +24,8 @@ from rageval.traces.span import Message, Step, ToolCall
 Part = Match | Step | None
 """A source; a call whose sources count; or None, for sources that the spans do not tell."""
 
-_RECENT_CALLS, _FIRST_STATES = 30, 3
-_DATA = re.compile(r"[\[({|].?\w")
+_RECENT_CALLS, _FIRST_STATES, _FEW_WORDS = 30, 3, 5
+_LABEL = re.compile(r"^[^\n:：]{0,30}[:：]", re.MULTILINE)
 _PARAGRAPHS = re.compile(r"\S\s*\n\s*\n\s*\S")
 
 
@@ -34,15 +36,23 @@ class Origins:
         library: Library,
         replies: Replies,
         memory: Memory,
-        conversation: str,
+        conversation: str | None,
     ) -> None:
         self._library, self._replies = library, replies
-        self._memory, self._conversation = memory, conversation
+        prompts = [step.prompt for step in steps if step.prompt and not step.within] or [()]
+        # With no id, conversations are told apart by how they began, and by their calls' ids.
+        opening = next((each.text for each in prompts[0] if each.role == "user"), None)
+        self._memory, self._conversation = memory, conversation or hash(opening)
+        self._call_ids = {
+            m.text: m.calls[0].id for m in prompts[-1] if m.calls and not conversation
+        }
         inner = (step for step in steps if step.kind == "llm" and step.inside("retriever"))
         above = {each for step in inner for each in step.ancestors()}
         self._retrieved = {d.text for s in steps if s not in above for d in s.documents or ()}
         self._documents = Finder(library.copies)
-        self._written: deque[Any] = deque(maxlen=_RECENT_CALLS)
+        self._written: deque[Any] = deque(
+            (call.arguments for each in prompts[0] for call in each.calls), _RECENT_CALLS
+        )
         self.tools = [step for step in steps if step.kind == "tool"]
         self.results: dict[str, list[Part]] = {}
         """What is behind the text of each tool's result."""
@@ -55,11 +65,14 @@ class Origins:
     def remember(self, text: str, sources: Sequence[Match]) -> None:
         kept = [replace(each, document=Context(each.document), carried=True) for each in sources]
         size = sum(2 * len(each.shown.encode()) for each in kept)
-        self._memory.put("sources", self._conversation, hash(text), value=kept, size=size)
+        self._memory.put(*self._key(text), value=kept, size=size)
 
     def recalled(self, text: str) -> list[Part] | None:
-        found: list[Part] | None = self._memory.get("sources", self._conversation, hash(text))
+        found: list[Part] | None = self._memory.get(*self._key(text))
         return found
+
+    def _key(self, text: str) -> tuple[Hashable, ...]:
+        return "sources", self._conversation, self._call_ids.get(text), hash(text)
 
     def _add_results(self, steps: Sequence[Step]) -> None:
         for tool in self.tools:
@@ -77,7 +90,6 @@ class Origins:
                 self.fresh.add(text)
                 self.results[text] = [] if own else self._behind(text, tool)
         self._by_letters = {letters(text): text for text in self.fresh}
-        self._written.clear()
         # A summariser's prompt has earlier results as plain text. The graph's state has them whole.
         states = (
             payloads.mapping(step.input).get("messages") for step in steps if step.kind == "chain"
@@ -91,9 +103,16 @@ class Origins:
         """The sources in a tool's result."""
         searches = [each for each in tool.walk() if each.kind == "retriever"]
         wrappers = [each for each in (tool, *tool.children) if each.kind == "tool"]
-        writers = [call for each in wrappers for call in self._replies.behind(text, each)]
-        if not text.strip() or (searches and all(each.documents == [] for each in searches)):
+        if not text.strip():
             return []
+        if searches and all(each.documents == [] for each in searches):
+            writes = any(self._replies.behind(text, each) for each in wrappers)
+            is_fallback = length(text) > _FEW_WORDS and not (writes or may_decline(text))
+            return list(items(text)) if is_fallback else []
+        # A call that ended before any search began wrote the query, and not the result.
+        began = min((each.span.start for each in searches), default=0)
+        behind = (call for each in wrappers for call in self._replies.behind(text, each))
+        writers = [call for call in behind if call.span.end > began]
         returned = payloads.mapping(tool.output)
         nodes = payloads.mapping(returned.get("raw_output", returned)).get("source_nodes")
         if writers or nodes is not None:
@@ -108,10 +127,15 @@ class Origins:
     def _beside(self, text: str, writers: Sequence[Step]) -> list[Part]:
         """What a result holds besides a model's words: rows under the query that it wrote, say."""
         for call in writers:
-            if fields_of(call) or any(each.role == "tool" for each in call.prompt):
+            if (
+                fields_of(call)
+                or said_by(call).strip() not in text
+                or any(each.role == "tool" for each in call.prompt)
+            ):
                 return []
             text = text.replace(said_by(call).strip(), "")
-        return self._passages(text.strip(), is_joined=False) if _DATA.search(text) else []
+        is_data = letters(_LABEL.sub("", text))
+        return self._passages(text.strip(), is_joined=False) if is_data else []
 
     def _passages(self, text: str, *, is_joined: bool) -> list[Part]:
         listed, parts = items(text), list[Part]()
@@ -166,6 +190,9 @@ class Origins:
                 parts += self.results[match.document] if match.shown == match.document else ()
             elif writers := self._writers_of(match.document):
                 parts += writers
+            elif match.document in self._library.kept:
+                drafted = self.recalled(match.document.strip())
+                parts += [replace(match, carried=True)] if drafted is None else drafted
             else:
                 parts.append(match)
         return parts

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rageval.text.words import length
+from rageval.text.words import length, terms
 from rageval.traces.finder import Finder
 from rageval.traces.payloads import leaves, printed
 from rageval.traces.shown import letters
@@ -17,7 +17,9 @@ _VERDICT = re.compile(
 )
 _THINKING = re.compile(r"\AThought:.*?\n(?:Final )?Answer:\s*", re.DOTALL)
 """What a ReAct agent writes before its answer, and keeps from the user."""
-_SENTENCE = 4
+_OBSERVED = re.compile(r"^Observation: (.*?)\n(?=Thought:|Answer:)", re.DOTALL | re.MULTILINE)
+_BULLET = re.compile(r"^\W*(?:\d+[.)、] ?)?")
+_SENTENCE, _MOSTLY = 4, 0.6
 
 
 def is_verdict(reply: str | None) -> bool:
@@ -30,7 +32,16 @@ def prompt_text(call: Step) -> str:
 
 
 def said_by(call: Step) -> str:
-    return _THINKING.sub("", call.reply or "")
+    return without_steps(call.reply or "")
+
+
+def without_steps(turn: str) -> str:
+    return _THINKING.sub("", turn)
+
+
+def observed_in(turn: str) -> list[str]:
+    """The tools' results that a ReAct agent's memory keeps inside its own turn."""
+    return _OBSERVED.findall(turn) if turn.startswith("Thought:") else []
 
 
 def fields_of(call: Step) -> list[str]:
@@ -48,7 +59,8 @@ class Replies:
             self._under[call.within].append(call)
             if not is_verdict(call.reply):
                 self._writers[0][said_by(call).strip()].append(call)
-            for text in fields_of(call):
+            lines = [_BULLET.sub("", each).strip() for each in said_by(call).splitlines()]
+            for text in fields_of(call) or (lines if len(lines) > 1 else ()):
                 if length(text) >= _SENTENCE:
                     self._writers[1][text].append(call)
         self._finders = list(map(Finder, self._writers))
@@ -76,8 +88,11 @@ class Replies:
         ]
 
     def ending(self, text: str) -> list[Step]:
-        """The calls whose reply a text ends with, as a sub-question ends with its answer."""
-        return [
+        """The calls whose reply a text ends with, as a sub-question ends with its answer.
+
+        Or that wrote it as a field or a line.
+        """
+        return self._writers[1].get(text.strip(), []) + [
             call
             for reply in self._finders[0].likely_in(text)
             if text.rstrip().endswith(reply)
@@ -86,7 +101,7 @@ class Replies:
 
     def behind(self, result: str, tool: Step) -> list[Step]:
         """The calls inside a tool that wrote its result, or a part of it."""
-        held, found = letters(result), []
+        held, words, found = letters(result), set(terms(result)), []
         for call in self._under[tool]:
             reply, values = (
                 letters(said_by(call)),
@@ -95,5 +110,8 @@ class Replies:
             is_whole = reply and (reply == held or (held and held in reply and not values))
             is_part = reply and reply in held and not is_verdict(call.reply)
             is_filled = values and 4 * sum(len(v) for v in values if v in held) > len(held)
-            found += [call] * bool(is_whole or is_part or is_filled)
+            is_edited = len(words) >= _SENTENCE and len(
+                words & set(terms(said_by(call)))
+            ) >= _MOSTLY * len(words)
+            found += [call] * bool(is_whole or is_part or is_filled or is_edited)
         return found

@@ -105,10 +105,7 @@ class _Reader:
         self.asked = None if is_rewrite or is_prompt else self.asked
         self.history = inputs.history_in(root.input)
         others = [self.asked or "", *(turn.text for turn in self.history if turn.role != "tool")]
-        # With no id, conversations are told apart by how they began.
-        opening = (m.text for call in self.outer_calls[:1] for m in call.prompt if m.role == "user")
-        conversation = thread.id or str(hash(next(opening, None)))
-        self.sources = Sources(steps, self.calls, self.library, others, thread.memory, conversation)
+        self.sources = Sources(steps, self.calls, self.library, others, thread.memory, thread.id)
 
     def read(self) -> None:
         if self.root.span.failed:
@@ -146,7 +143,7 @@ class _Reader:
             said = self.history or talk.history(question)
             summaries = self.sources.summaries(seen) if seen else []
             kept = [each for each in said if each.text not in summaries]
-            turns = self.thread.history(kept, is_cut=bool(summaries))
+            turns = self.thread.history(kept, seen, is_cut=bool(summaries))
             rewritten = talk.rewritten(question, has_history=bool(turns))
             self.found |= {"question": question, "history": turns, "rewritten_question": rewritten}
         self.sources.remember(seen)

@@ -9,6 +9,7 @@ from rageval.traces import messages
 from rageval.traces.conventions import conversation_in, conversation_named
 from rageval.traces.memory import Memory
 from rageval.traces.payloads import leaves, mapping
+from rageval.traces.replies import prompt_text, without_steps
 from rageval.traces.span import Message, Step
 
 _MOST_TURNS = 40
@@ -53,10 +54,12 @@ class Thread:
         is_waiting = last and last[0].role == "assistant" and last[0].calls
         return bool(is_graph and not has_answer and (is_waiting or not calls))
 
-    def history(self, said: Sequence[Message], *, is_cut: bool) -> list[Turn]:
-        """Where a summary stands for the earlier turns, they are taken from memory."""
+    def history(self, said: Sequence[Message], call: Step | None, *, is_cut: bool) -> list[Turn]:
+        """Turns that a prompt has only as a summary, or printed as one text, come from memory."""
+        last = self._past.turns[-1].content if self._past.turns else None
+        is_cut = is_cut or bool(call and last and not said and last in prompt_text(call))
         turns = [
-            Turn(each.role, each.text)
+            Turn(each.role, without_steps(each.text))
             for each in said
             if each.role in ("user", "assistant") and each.text and not each.calls
         ]
@@ -66,14 +69,21 @@ class Thread:
         """With no id, a request goes on from the one whose question and answer end its history."""
         history = found.get("history") or ()
         last = tuple(each.content.strip() for each in history[-2:])
-        known = self.memory.get("follows", hash(last))
-        first = known or found["trace_id"]
-        if known or whole.kind == "agent":
+        # Many conversations begin alike, so each request is followed only once.
+        known, follower = self.memory.get("follows", hash(last)) or (None, None)
+        known = known if follower in (None, found["span_id"]) else None
+        first, converses = (
+            known or found["trace_id"],
+            whole.kind == "agent" or "ChatEngine" in whole.span.name,
+        )
+        if known:
+            self.memory.put("follows", hash(last), value=(known, found["span_id"]))
+        if known or converses:
             found["metadata"]["conversation_id"] = first
-        if history or whole.kind == "agent":
+        if history or converses:
             found["metadata"].setdefault("turn", number)
         said = tuple((found.get(each) or "").strip() for each in ("question", "answer"))
-        self.memory.put("follows", hash(said), value=first)
+        self.memory.put("follows", hash(said), value=(first, None))
 
     def note(self, whole: Step, found: dict[str, Any], *, is_over: bool) -> None:
         """Gives the request its number, and keeps what the next will need."""

@@ -15,7 +15,7 @@ from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, following, hypothesis
 from rageval.judges.local.lazy_model import LazyModel, M, Source
 from rageval.judges.local.models import Encoder, Entailment, Reranker
-from rageval.judges.local.relevance import relevance_signals
+from rageval.judges.local.relevance import in_one_script, relevance_signals
 from rageval.judges.local.runtimes import extra_for
 from rageval.judges.local.support import Reader, Reading
 from rageval.judges.local.tiers import TIER, revision_of
@@ -300,7 +300,9 @@ class LocalJudge(Judge):
         return list((vectors @ (await encoder([text]))[0]).tolist())
 
     async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
-        logits = await (await self._reranker.get())([(question, text) for text in texts])
+        reranker = await self._reranker.get()
+        question, *texts = map(in_one_script, (question, *texts))
+        logits = await reranker([(question, text) for text in texts])
         if not self._reranker.spec.adapter:
             return [round(probability({"logit": 1}, {"logit": each}), 4) for each in logits]
         signals = map(partial(relevance_signals, question), texts, logits)

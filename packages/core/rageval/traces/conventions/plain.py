@@ -1,10 +1,13 @@
 """A step of a tracer that records no more than each call's kind, input and output."""
 
+import re
 from typing import Any
 
 from rageval.traces import inputs, messages, payloads
 from rageval.traces.documents import document_list
 from rageval.traces.span import Kind, Span, Step, ToolCall
+
+_NO_SEARCH = re.compile("history|messages|example|question|queries", re.IGNORECASE)
 
 
 def read_call(span: Span, kind: Kind, given: Any, returned: Any, name: str = "") -> Step:
@@ -31,6 +34,7 @@ def read_function(span: Span, given: Any, returned: Any) -> Step:
         isinstance(step.output, list)
         and not messages.messages(step.output)
         and not isinstance(step.input, list)
+        and not _NO_SEARCH.search(span.name)
         and any(len(each.encode()) > 40 for each in document_list(step.output) or ())
     )
     return read_call(span, "retriever", given, returned) if is_search else step
