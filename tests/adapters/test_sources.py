@@ -163,9 +163,9 @@ def test_only_the_page_that_a_model_picked_is_a_context():
     assert row.context_ids == ("maze",) and PAGES["maze"].text in row.contexts[0]
 
 
-@pytest.mark.parametrize("turns", [1, 2])
+@pytest.mark.parametrize("first", ["It has 212 turnings.", "Yes."], ids=["sentence", "bare yes"])
 @pytest.mark.parametrize("kind", ["facts", "draft"])
-def test_what_a_model_wrote_into_the_state_gives_way_to_the_real_passages(kind, turns):
+def test_what_a_model_wrote_into_the_state_gives_way_to_the_real_passages(kind, first):
     def gather(question):
         found = joined(search.invoke(question))
         if kind == "draft":
@@ -173,8 +173,8 @@ def test_what_a_model_wrote_into_the_state_gives_way_to_the_real_passages(kind, 
         llm, shape = model(call("F", facts=MADE_UP.splitlines())), create_model("F", facts=list)
         return llm.with_structured_output(shape).invoke(found).facts
 
-    rows = talk(graph(gather, "Yes.", "A tower."), *["Is the maze hard?", "Any view?"][:turns])
-    assert contexts(rows) == [texts("maze")] * turns
+    rows = talk(graph(gather, first, "A tower."), "Is the maze hard?", "Any view?")
+    assert contexts(rows) == [texts("maze")] * 2
 
 
 def test_few_shot_examples_are_no_history():
