@@ -145,7 +145,7 @@ def test_a_status_before_the_name_that_was_asked_for_is_a_context(status):
 
 
 def test_a_structured_answer_keeps_every_field_even_false_and_zero():
-    given = {"text": "A pass.", "validity": "a year", "provider": "Acme", "paid": False, "fee": 0}
+    given = {"answer": "A pass.", "validity": "a year", "provider": "Acme", "paid": False, "fee": 0}
     shape = ToolStrategy(create_model("Reply", **{k: (type(v), ...) for k, v in given.items()}))
     (row,) = talk(agent(MAZE, call("Reply", **given), response_format=shape))
     assert_fields(row.answer, **given | {"paid": "no", "fee": "0"})

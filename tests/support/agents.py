@@ -89,7 +89,7 @@ def assert_contexts(sample, query, *others):
     assert all(text in context for text, context in zip(wanted, found, strict=True)), found
 
 
-def assert_fields(answer, **fields):
+def assert_fields(answer, /, **fields):
     """The answer is a Markdown list with a line for each field."""
     lines = answer.splitlines()
     assert len(lines) == len(fields), answer

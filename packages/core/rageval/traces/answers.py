@@ -109,7 +109,13 @@ class Answers:
         """Whether a call passes a verdict on another's answer."""
         if not is_verdict(call.reply) or (call.calls_tools and call is self._calls[-1]):
             return False
-        quoted = self._sources.quoted_by(call)
+        quoted, output = self._sources.quoted_by(call), self._root.output
+        if call.reply and call.reply == next(inputs.answers_in(output), None):
+            # A bare "Yes." is the answer, unless what it read is in the output to be one.
+            said = messages.messages(mapping(output).get("messages"))
+            others = {*inputs.texts_in(output), *(each.text for each in said)}
+            is_named = call.reply == mapping(output).get("answer")
+            quoted = [each for each in quoted if each.reply in others and not is_named]
         return any(e in self._informed and not is_verdict(e.reply) and not e.calls for e in quoted)
 
 

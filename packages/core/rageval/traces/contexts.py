@@ -15,7 +15,7 @@ from rageval.traces.finder import Finder
 from rageval.traces.library import Library
 from rageval.traces.memory import Memory
 from rageval.traces.origins import Origins, Part
-from rageval.traces.replies import Replies, observed_in, prompt_text
+from rageval.traces.replies import Replies, observed_in, pieces_of, prompt_text
 from rageval.traces.shown import Match
 from rageval.traces.span import Message, Step
 
@@ -99,11 +99,8 @@ class Sources:
             said = (each.text for each in call.prompt if each.role == "assistant")
             written = {text: self.replies.wrote(text, call) for text in said}
             written |= {text: self.replies.quoted(text, call) for text in self.summaries(call)}
-            written |= {
-                (each.reply or "").strip(): [each]
-                for each in self.quoted_by(call)
-                if not (each.within or each.calls)
-            }
+            drafts = (each for each in self.quoted_by(call) if not each.within)
+            written |= {text: [each] for each in drafts for text in pieces_of(each)}
             known |= {text: list(writers) for text, writers in written.items() if writers}
         for text, parts in known.items():
             is_new = text in origins.fresh or origins.recalled(text) is None

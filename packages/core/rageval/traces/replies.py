@@ -51,6 +51,14 @@ def fields_of(call: Step) -> list[str]:
     return [str(v) for each in given if not isinstance(each, str) for _, v in leaves(each)]
 
 
+def pieces_of(call: Step) -> list[str]:
+    """The sentences of a reply that an app may keep apart: all of it, its lines, or its fields."""
+    said = said_by(call).strip()
+    lines = (_BULLET.sub("", each).strip() for each in said.splitlines())
+    pieces = dict.fromkeys(fields_of(call) or [said, *lines])
+    return [each for each in pieces if length(each) >= _SENTENCE]
+
+
 class Replies:
     def __init__(self, calls: Sequence[Step]) -> None:
         self._writers: list[dict[str, list[Step]]] = [defaultdict(list), defaultdict(list)]
@@ -59,10 +67,8 @@ class Replies:
             self._under[call.within].append(call)
             if not is_verdict(call.reply):
                 self._writers[0][said_by(call).strip()].append(call)
-            lines = [_BULLET.sub("", each).strip() for each in said_by(call).splitlines()]
-            for text in fields_of(call) or (lines if len(lines) > 1 else ()):
-                if length(text) >= _SENTENCE:
-                    self._writers[1][text].append(call)
+            for text in pieces_of(call):
+                self._writers[1][text].append(call)
         self._finders = list(map(Finder, self._writers))
 
     def quoted(self, text: str, reader: Step, *, fields: bool = False) -> list[Step]:
