@@ -33,7 +33,7 @@ class Sets:
     def add_arguments(parser):
         parser.add_argument("labelled", help="the folder of the labelled sets")
         parser.add_argument("training", help="the folder of the training sets")
-        parser.add_argument("--limit", type=int, default=300, help="the most rows from a set")
+        parser.add_argument("--limit", type=int, default=200, help="the most rows from a set")
         parser.add_argument("--memory", help="a file in which to keep the local models' outputs")
 
     def for_figures(self, name):

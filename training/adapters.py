@@ -1,7 +1,12 @@
-"""Trains the local judge's adapters: adapters.py TRAINING_FOLDER WORK_FOLDER [MODEL ...]."""
+"""Trains the local judge's adapters: adapters.py TRAINING_FOLDER WORK_FOLDER [MODEL ...].
+
+It takes about two hours on two cores. What it has done is kept in the work folder, so the same
+command goes on after a stop. Then run benchmarks/fit.py, for the heads.
+"""
 
 import argparse
 import pickle
+from importlib.resources import files
 from pathlib import Path
 
 from examples import HERE, PUBLIC, grounding_examples
@@ -32,7 +37,7 @@ def _groups(model, folder, work):
 def train(model, folder, work):
     trainer = Trainer(TIER[model], *RECIPES[model])
     trainer.train(_groups(model, folder, work), work / f"{model}.checkpoint")
-    trainer.save(work / f"{model}.npz")
+    trainer.save(files("rageval.judges.local") / TIER[model]["adapter"])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from rageval.calls.gateway import Gateway
 from rageval.judges import Inquiry, LocalJudge
 from rageval.score import Evidence
 from rageval.text.claims import split
-from rageval.text.words import is_english, terms
+from rageval.text.words import terms
 
 HERE = Path(__file__).parent
 # The most examples from each public set, half of them supported. No other set is trained on.
@@ -37,8 +37,6 @@ class Example(NamedTuple):
 
     pairs: list[tuple[str, str]]
     supported: bool
-    source: str
-    english: bool = True
 
 
 class Claim(NamedTuple):
@@ -89,8 +87,7 @@ async def _twins(listener, path, draws):
         sentences = [each for twin in case["twins"] for each in twin]
         return await asyncio.gather(*(listener.claims(*asked, each) for each in sentences))
 
-    for case, found in zip(cases, await asyncio.gather(*map(read, cases)), strict=True):
-        english = is_english([*case["contexts"], *case["twins"][0]])
+    for found in await asyncio.gather(*map(read, cases)):
         for before, faulty in zip(found[::2], found[1::2], strict=True):
             said = [{claim.wide[1] for claim in each} for each in (before, faulty)]
             wrong = [claim for claim in faulty if claim.wide[1] not in said[0]]
@@ -101,7 +98,7 @@ async def _twins(listener, path, draws):
             enough = all(_share(each.narrow) >= _share(each.wide) > 0.3 for each in right)
             side = "narrow" if enough and draws.random() < _ALSO_NARROW else "wide"
             yield [
-                Example([getattr(each, side) for each in claims], label, path.stem, english)
+                Example([getattr(each, side) for each in claims], label)
                 for claims, label in ((right[:_MOST_PAIRS], True), (wrong, False))
             ]
 
@@ -126,7 +123,7 @@ async def _public(listener, folder, name, draws):
             continue
         if 0 < len(pairs) <= _MOST_PAIRS:
             room[label] -= 1
-            yield [Example(pairs, label, name, not name.endswith("_zh"))]
+            yield [Example(pairs, label)]
 
 
 def grounding_examples(folder, name):

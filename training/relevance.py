@@ -12,16 +12,16 @@ PUBLIC = {"squad2": 1000, "selqa": 600, "cmrc2018_zh": 1400, "drcd_zh": 500}
 _LONGEST = {"squad2": 120, "selqa": 80, "cmrc2018_zh": 130, "drcd_zh": 130}
 
 
-def _group(source, *labelled):
-    return [Example([(asked, text)], label, source, True) for asked, text, label in labelled]
+def _group(*labelled):
+    return [Example([(asked, text)], label) for asked, text, label in labelled]
 
 
 def _invented(path):
     for case in read_lines(path):
         asked, (useful, *misses) = case["question"], case["passages"]
-        yield _group(path.stem, (asked, useful, True), *((asked, m, False) for m in misses))
+        yield _group((asked, useful, True), *((asked, m, False) for m in misses))
         for relevant, beside in case["answers"]:
-            yield _group(path.stem, (asked, relevant, True), (asked, beside, False))
+            yield _group((asked, relevant, True), (asked, beside, False))
 
 
 def _public(folder, name):
@@ -39,7 +39,7 @@ def _public(folder, name):
             useful, miss = texts[True][0], (asked, _closest(asked, texts[False]), False)
             if unanswered[useful]:  # the same passage, and a question that it only seems to answer
                 miss = unanswered[useful].pop(), useful, False
-            yield _group(name, (asked, useful, True), miss)
+            yield _group((asked, useful, True), miss)
 
 
 def _closest(question, texts):
