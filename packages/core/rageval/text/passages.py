@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from rageval.text.facts import Fact, facts
 from rageval.text.quantities import Quantity, quantities
@@ -62,19 +61,13 @@ class PassageIndex:
 
     def __init__(self, passages: Sequence[str]) -> None:
         self.statements = [s for at, each in enumerate(passages) for s in _statements(at, each)]
-        self._pairs: set[tuple[str, str]] = set()
         self._holders: dict[str, list[int]] = defaultdict(list)
         for at, statement in enumerate(self.statements):
-            self._pairs.update(pairwise(terms(statement.text)))
             for term in statement.terms | statement.inherited:
                 self._holders[term].append(at)
 
     def __contains__(self, term: object) -> bool:
         return term in self._holders
-
-    def has_pair(self, pair: tuple[str, str]) -> bool:
-        """Whether two terms stand next to each other somewhere."""
-        return pair in self._pairs
 
     def rarity(self, term: str) -> float:
         return math.log(1 + len(self.statements) / len(self._holders.get(term) or [0]))

@@ -13,7 +13,6 @@ _TOKEN = re.compile(rf"[{_HAN}]+|\d+(?:,\d{{3}})*(?:\.\d+)?|[^\W\d_{_HAN}]+")
 _HAN_CHAR = re.compile(f"[{_HAN}]")
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_NAME = re.compile(r"(?<=[a-z,;] )[A-Z][^\W\d_]+|\b[A-Z]{2,}\b")
 
 _STOP_WORDS = frozenset(
     """a about additionally also an and another any are as at be because been being both but by
@@ -56,11 +55,6 @@ def terms(text: str) -> list[str]:
         elif token not in _STOP_WORDS:
             found.append(_NUMBER_WORDS.get(token) or _stem(token))
     return found
-
-
-def names(text: str) -> set[str]:
-    """The terms of words that are capitalised inside a sentence."""
-    return set(terms(" ".join(_NAME.findall(text))))
 
 
 def folded(text: str) -> str:

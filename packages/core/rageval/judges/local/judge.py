@@ -23,7 +23,7 @@ from rageval.judges.local.weights import digest
 from rageval.score import DECLINES, Evidence
 from rageval.text.claims import Claim, Split, split, with_asides
 from rageval.text.focus import Focus
-from rageval.text.follow_ups import with_earlier
+from rageval.text.follow_ups import new_in, with_earlier
 from rageval.text.passages import quoter
 from rageval.text.words import is_english, length, terms
 
@@ -31,7 +31,7 @@ RELEVANCE_MODEL: str = TIER["relevance"]["source"]
 
 _SHORT_REPLY = 12
 """Words. A reply this short is read after its question."""
-_CLAIMS_A_PASSAGE, _TURNS = 3, 6
+_CLAIMS_A_PASSAGE, _TURNS, _FOLLOWS_BOTH = 3, 6, 0.3
 
 
 class _AnyOf(Claim):
@@ -161,12 +161,11 @@ class LocalJudge(Judge):
         if found.gives_nothing:
             return Relevancy(0, [], found.method, "the answer makes no claim")
         question = inquiry.standalone_question or ""
-        if inquiry.history and not inquiry.rewritten_question:
-            earlier = [turn.content for turn in inquiry.history if turn.role == "user"][-1:]
-            readings = [question, " ".join([*(text[-300:] for text in earlier), question])]
-        else:
-            readings = [question]
-        chance = max([(await self._relevance("answer", each, [answer]))[0] for each in readings])
+        whole = with_earlier(question, () if inquiry.rewritten_question else inquiry.history)
+        chances = [(await self._relevance("answer", q, [answer]))[0] for q in {question, whole}]
+        # A reply that fits only the question before "And for children?" may be about the adults.
+        doubt = _FOLLOWS_BOTH if new_in(question) else 0
+        chance = round((1 - doubt) * max(chances) + doubt * min(chances), 4)
         verdict = Evidence(
             question, chance >= 0.5, against="question", probability=chance, judge=judge
         )
@@ -240,7 +239,6 @@ class LocalJudge(Judge):
             partial(self._likeness, inquiry),
             passages,
             [*said, inquiry.question or ""],
-            len(claims),
         )
 
         async def verdict(claim: Claim, others: set[int]) -> Evidence:
@@ -300,10 +298,15 @@ class LocalJudge(Judge):
         return list((vectors @ (await encoder([text]))[0]).tolist())
 
     async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
+        # The heads are fitted to our own reranker. Another's logit is taken as it is.
+        weights = self._heads[head] if self._reranker.spec.adapter else {"reranker": 4}
+        found = await self._relevance_signals(question, texts)
+        return [round(probability(weights, each), 4) for each in found]
+
+    async def _relevance_signals(
+        self, question: str, texts: Sequence[str]
+    ) -> list[dict[str, float]]:
         reranker = await self._reranker.get()
         question, *texts = map(in_one_script, (question, *texts))
         logits = await reranker([(question, text) for text in texts])
-        if not self._reranker.spec.adapter:
-            return [round(probability({"logit": 1}, {"logit": each}), 4) for each in logits]
-        signals = map(partial(relevance_signals, question), texts, logits)
-        return [round(probability(self._heads[head], each), 4) for each in signals]
+        return list(map(partial(relevance_signals, question), texts, logits))

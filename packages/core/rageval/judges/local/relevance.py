@@ -28,5 +28,4 @@ def relevance_signals(question: str, text: str, logit: float) -> dict[str, float
     return {
         "reranker": logit / 4,
         "words_found": sum(term in index for term in asked) / count if comparable else 0.5,
-        "fragment": float(short),
     }

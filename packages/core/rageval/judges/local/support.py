@@ -1,7 +1,7 @@
 """Is a claim supported? An entailment model reads the statements that bear on it.
 
-Where the model is sure, it decides. Where it is not, a fitted head weighs its reading with how much
-of the claim's wording is there. A value that nothing gives is never supported.
+Where the model is sure, it decides. Where it is not, a fitted head weighs its reading with the
+claim's words that nothing has. A value that nothing gives is never supported.
 """
 
 import math
@@ -9,8 +9,6 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
-from statistics import fmean
 from typing import NamedTuple
 
 from rageval.judges.local.heads import Heads, log_odds, probability
@@ -20,7 +18,7 @@ from rageval.text.passages import PassageIndex
 from rageval.text.quantities import quantities
 from rageval.text.told import told
 from rageval.text.values import accounted, misplaced, respelled
-from rageval.text.words import is_chinese, names, same_text, terms
+from rageval.text.words import is_chinese, same_text, terms
 
 Entail = Callable[[str, str], Awaitable[tuple[float, float]]]
 """The chances that a premise entails a hypothesis, and that it contradicts it."""
@@ -29,6 +27,8 @@ Likeness = Callable[[str, tuple[str, ...]], Awaitable[Sequence[float]]]
 
 _SURE_IT_IS_NOT, _SURE_IT_IS = 0.1, 0.9
 _WORDS_SUFFICE = 0.7
+_ENOUGH = 0.7
+"""After an entailment like this, to read more changes no verdict."""
 
 
 class _Judged(NamedTuple):
@@ -74,9 +74,7 @@ class Reader:
         likeness: Likeness,
         passages: Sequence[str],
         said: Sequence[str],
-        claims: int,
     ) -> None:
-        self._claims = claims
         self._entail, self._likeness, self._said = entail, likeness, said
         self.index, self._asked = PassageIndex(passages), frozenset(terms(" ".join(said)))
         self._values_said = [each for text in said for each in quantities(text)]
@@ -95,11 +93,9 @@ class Reader:
         first = best = await judged(narrow)
         # Among more sentences the model sees clashes that are none, and joins what is apart.
         clash = first.contradicted * _share(claim, narrow) ** 2
-        raw = [first[:2]]
         for premise in (wide, *further):
-            if best.entailed <= _SURE_IT_IS:
+            if best.entailed <= _ENOUGH:
                 other = await judged(premise)
-                raw.append(other[:2])
                 other = other._replace(entailed=other.entailed * (1 - clash))
                 best = (
                     other
@@ -116,13 +112,7 @@ class Reader:
         language = "chinese" if is_chinese(claim.text) else "english"
         head = "fragment" if claim.fragment else language
         comparable = is_chinese(claim.text) == is_chinese(wide.text)
-        signals = self._signals(claim, best.entailed, wide) | {
-            "first_entailment": log_odds(first.entailed),
-            "contradiction_if_close": clash,
-            "claims": math.log(self._claims),
-            "contradiction": best.contradicted,
-            "raw": raw,
-        }
+        signals = self._signals(claim, best.entailed, wide)
         return Reading(head if comparable else None, signals, *best, changed)
 
     async def _judged(
@@ -145,22 +135,16 @@ class Reader:
         return tuple(f"{each.title} {each.text}".strip() for each in self.index.statements)
 
     def _signals(self, claim: Hypothesis, entailed: float, wide: Premise) -> dict[str, float]:
-        ordered = terms(claim.own)
-        own, pairs = set(ordered), list(pairwise(ordered))
+        own = set(terms(claim.own))
         missing = {
             t
             for t in own.difference(terms(respelled(wide.text, claim.text)))
             if t not in self.index
         }
-        new = missing - self._asked
-        found = 1 - len(missing) / len(own) if own else entailed
         return {
             "entailment": log_odds(entailed),
-            "words_found": found,
-            "words_quoted": _share(claim, wide),
-            "word_pairs_found": fmean(map(self.index.has_pair, pairs)) if pairs else found,
-            "new_words": math.log1p(len(new)),
-            "new_name": float(not new.isdisjoint(names(claim.own))),
+            "words_found": 1 - len(missing) / len(own) if own else entailed,
+            "new_words": math.log1p(len(missing - self._asked)),
         }
 
 
