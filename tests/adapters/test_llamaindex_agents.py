@@ -144,8 +144,10 @@ def test_a_summary_of_the_memory_is_no_context(scorer):
     chat.chat("How big is the maze?")
     chat.chat("Who fits in the punts?")
     assert "with a tower" in llm.prompts[-1]
-    second = samples(scorer)[1]
+    first, second = samples(scorer)
     assert (second.question, second.metadata["turn"]) == ("Who fits in the punts?", 2)
+    assert [each.content for each in second.history] == [first.question, first.answer]
+    assert second.metadata["conversation_id"] == first.metadata["conversation_id"]
     assert PAGES["punts"].text in str(second.contexts) and "tower" not in str(second.contexts)
 
 

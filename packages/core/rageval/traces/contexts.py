@@ -15,7 +15,7 @@ from rageval.traces.finder import Finder
 from rageval.traces.library import Library
 from rageval.traces.memory import Memory
 from rageval.traces.origins import Origins, Part
-from rageval.traces.replies import Replies, observed_in, pieces_of, prompt_text
+from rageval.traces.replies import Replies, observed_in, pieces_of, prompt_text, said_by
 from rageval.traces.shown import Match
 from rageval.traces.span import Message, Step
 
@@ -147,7 +147,7 @@ class Sources:
         direct = self._checked(direct, call, has_others=bool(between or drafts))
         early = [not isinstance(p, Match) or p.document[:30] not in after for p in direct]
         return [
-            *sorted((d for d in drafts if isinstance(d, Step)), key=lambda each: each.span.start),
+            *_in_order([each for each in drafts if isinstance(each, Step)], call),
             *(part for part, is_early in zip(direct, early, strict=True) if is_early),
             *between,
             *(part for part, is_early in zip(direct, early, strict=True) if not is_early),
@@ -208,6 +208,12 @@ class Sources:
                 seen.add(part)
                 stack.append(iter(self._parts(part)))
         return _distinct(found, of_one_prompt=len(seen) < 2)
+
+
+def _in_order(drafts: Sequence[Step], call: Step) -> list[Step]:
+    """As the prompt has them. Calls that ran side by side started in any order."""
+    prompt = prompt_text(call) if drafts[1:] else ""
+    return sorted(drafts, key=lambda each: (prompt.find(said_by(each).strip()), each.span.start))
 
 
 def _only_picks(call: Step) -> bool:

@@ -12,7 +12,7 @@ from rageval.traces.payloads import leaves, mapping
 from rageval.traces.replies import prompt_text, without_steps
 from rageval.traces.span import Message, Step
 
-_MOST_TURNS = 40
+_MOST_TURNS, _MOST_UNNAMED = 40, 32
 
 
 class _Past(NamedTuple):
@@ -63,7 +63,15 @@ class Thread:
             for each in said
             if each.role in ("user", "assistant") and each.text and not each.calls
         ]
-        return max(turns, list(self._past.turns), key=len) if is_cut else turns
+        if not is_cut:
+            return turns
+        return max(turns, list(self._past.turns if self.id else self._summarised()), key=len)
+
+    def _summarised(self) -> tuple[Turn, ...]:
+        """With no id: a recent conversation whose last exchange some model here was shown."""
+        shown = "\n".join(map(prompt_text, self._root.walk()))
+        recent = reversed(self.memory.get("unnamed") or ())
+        return next((t for t in recent if all(each.content in shown for each in t[-2:])), ())
 
     def _follow(self, whole: Step, found: dict[str, Any], number: int) -> None:
         """With no id, a request goes on from the one whose question and answer end its history."""
@@ -84,6 +92,11 @@ class Thread:
             found["metadata"].setdefault("turn", number)
         said = tuple((found.get(each) or "").strip() for each in ("question", "answer"))
         self.memory.put("follows", hash(said), value=(first, None))
+        if (known or converses) and all(said):
+            turns = (*history, Turn("user", said[0]), Turn("assistant", said[1]))[-_MOST_TURNS:]
+            recent = (*(self.memory.get("unnamed") or ()), turns)[-_MOST_UNNAMED:]
+            size = sum(2 * len(each.content) for turns in recent for each in turns)
+            self.memory.put("unnamed", value=recent, size=size)
 
     def note(self, whole: Step, found: dict[str, Any], *, is_over: bool) -> None:
         """Gives the request its number, and keeps what the next will need."""
