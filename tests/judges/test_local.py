@@ -85,8 +85,11 @@ def test_a_useful_context_ranked_second_halves_the_precision():
     )
 
 
+LACKING = ("citation_accuracy", "consistency")  # the example has no citation and no history
+
+
 def test_it_serves_every_metric_and_a_verdict_does_not_depend_on_its_batch(endpoint):
-    together = evaluate(EXAMPLE, [m for m in JUDGED if m.name != "citation_accuracy"])
+    together = evaluate(EXAMPLE, [m for m in JUDGED if m.name not in LACKING])
     assert all(each.scored and not each.failed for each in together.summary.values())
     for row in together.rows:
         for name, alone in evaluate([row.sample], list(together)).rows[0].scores.items():
@@ -103,7 +106,8 @@ def test_a_model_can_be_a_folder():
     folder = Path(cached("embedding", "config.json")).parent
     rows = [{"answer": "At six.", "ground_truth": "六点。"}]
     from_folder = evaluate(rows, [answer_similarity], embeddings=LocalEmbeddings(folder))
-    assert from_folder == pytest.approx(evaluate(rows, [answer_similarity]))
+    on_torch = evaluate(rows, [answer_similarity], embeddings=LocalEmbeddings(device="cpu"))
+    assert from_folder == pytest.approx(on_torch)
 
 
 def test_a_model_without_its_tokenizer_is_refused_rather_than_read_as_nonsense(tmp_path):

@@ -78,7 +78,7 @@ def test_what_the_user_said_earlier_is_no_invention():
 @pytest.mark.models
 def test_rules_stand_in_for_an_encoder_that_cannot_be_loaded(tmp_path, caplog):
     judge = LocalJudge()
-    judge._encoder.spec = judge._encoder.spec._replace(source=str(tmp_path), revision=None)
+    judge._encoder.spec = judge._encoder.spec._replace(source=str(tmp_path))
     found = RefusalRate(llm=judge).score(answer="The ferry leaves at six.")
     assert (found, found.method) == (0, "rule")
     assert "Rules stand in" in caplog.text

@@ -9,6 +9,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from rageval import InputError, evaluate
 from rageval.judges import LocalEmbeddings, LocalJudge
+from rageval.judges.local import lazy_model
 from rageval.judges.local.runtimes.onnx.tensors import Tensors
 from rageval.judges.local.tiers import MODELS, TIER
 from rageval.judges.local.weights import downloaded
@@ -37,11 +38,15 @@ def test_both_runtimes_give_the_same_scores():
     torch = evaluate(EXAMPLE, METRICS, LocalJudge(device="cpu"), LocalEmbeddings(device="cpu"))
     networks = [judge._english.load().network for judge in (LocalJudge(), LocalJudge(device="cpu"))]
     assert [type(each).__name__ for each in networks] == ["OnnxNetwork", "TorchNetwork"]
+    gaps = []
     for one, other in zip(light.rows, torch.rows, strict=True):
         for name in METRICS:
             a, b = one.scores[name], other.scores[name]
             assert [e.verdict for e in a.evidence] == [e.verdict for e in b.evidence]
-            assert (a.value, a.soft) == pytest.approx((b.value, b.soft), abs=0.04)
+            assert a.value == pytest.approx(b.value, abs=0.04)
+            gaps += [] if a.soft is None else [abs(a.soft - b.soft)]
+    # A claim's probability jumps where the model becomes sure, so a rounding can move one far.
+    assert sum(gaps) / len(gaps) < 0.01 and max(gaps) < 0.15
 
 
 def test_they_agree_on_a_premise_long_enough_for_the_far_positions():
@@ -94,6 +99,7 @@ def test_after_fetch_a_copy_of_the_cache_works_with_no_network(cli, tmp_path):
 @pytest.mark.parametrize("named", [{"nli_model": "someone/a-model"}, {"device": "cuda"}])
 def test_without_torch_another_model_or_a_gpu_names_the_extra(monkeypatch, named):
     monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setattr(lazy_model, "_loaded", {})
     with pytest.raises(InputError, match=r"needs torch.*\[local\]"):
         evaluate([TWO_OF_THREE], [faithfulness], LocalJudge(**named))
     assert evaluate([TWO_OF_THREE], [faithfulness], LocalJudge(device="cpu"))["faithfulness"] > 0

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
-_MICROSOFT = ("MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu", "SkipLayerNormalization")
+_MICROSOFT = ("MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu")
 _BLOCK = 32
 _ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * int(math.log2(_BLOCK))) / _BLOCK**0.5
 """A Hadamard matrix."""
@@ -109,9 +109,8 @@ class _Graph:
     def _added(self, name: str, inner: str, states: str) -> str:
         weight, bias = self._both(f"{name}dense")
         product, norm = self._product(self._rounded(inner), weight), self._both(f"{name}LayerNorm")
-        return self.op(
-            "SkipLayerNormalization", product, states, *norm, bias, epsilon=self._epsilon
-        )
+        summed = self.op("Add", self.op("Add", product, bias), states)
+        return self.op("LayerNormalization", summed, *norm, epsilon=self._epsilon)
 
     def _rounded(self, states: str) -> tuple[str, str]:
         """Each token as bytes, and the largest of its values."""
@@ -124,7 +123,9 @@ class _Graph:
 
     def _product(self, rounded: tuple[str, str], weight: Array) -> str:
         weight = (weight.reshape(-1, _BLOCK) @ _ROTATION.astype(np.float32)).reshape(weight.shape)
-        steps = np.abs(weight).max(1) / 127
+        # Without VNNI, products are summed by twos in 16 bits, which these steps cannot overflow.
+        twos = weight.reshape(len(weight), -1, 2)
+        steps = np.maximum(np.abs(twos.sum(2)).max(1), np.abs(weight).max(1)) / 127
         whole = np.rint(weight.T / steps).astype(np.int8)
         scales = np.float32(1 / 127), steps, np.uint8(128)
         return self.op(

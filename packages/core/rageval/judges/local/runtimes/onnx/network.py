@@ -92,7 +92,7 @@ class OnnxNetwork:
                     older.unlink()
                 (unfinished := folder / "unfinished").write_bytes(self._built())
                 return _session(str(unfinished.replace(path)))
-        except OSError:  # a read-only or full disk
+        except (OSError, ValueError):  # a read-only or full disk, or a file in the folder's place
             return _session(self._built())
 
 
@@ -108,6 +108,9 @@ def _session(graph: str | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # lengths vary
-    # Without VNNI, the fast product of bytes overflows. This takes a slower one there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        graph,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # its one kernel is slower than the three
+    )
