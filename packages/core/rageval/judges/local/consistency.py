@@ -1,6 +1,7 @@
-"""Does a claim contradict an earlier turn? An entailment model reads the turn most like it."""
+"""Does a claim contradict an earlier turn? An entailment model reads the claims most like it."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from rageval.judges.local.support import Entail
 from rageval.sample import Turn
@@ -10,7 +11,9 @@ from rageval.text.follow_ups import exchanges, new_in, with_earlier
 from rageval.text.passages import PassageIndex
 from rageval.text.words import terms
 
-_MOST_READ, _LEAST_SHARED = 2, 0.3
+_MOST_READ = 3
+_DOUBT = 1.35
+"""A power that makes a chance of 0.6 one of 0.5: the model sees clashes between like things."""
 
 
 class Earlier:
@@ -26,26 +29,25 @@ class Earlier:
         ]
         self._index = PassageIndex([_whole(*each) for each in self._said])
 
-    async def clash(self, claim: Claim) -> tuple[float, str | None]:
+    async def clash(self, claim: Claim, *, is_first: bool) -> tuple[float, str | None]:
         """The chance of a contradiction, and the earlier claim that it is with."""
         stated = _whole(self._asked, claim.text)
         wanted = {term: 1 for term in terms(stated) if not term[0].isdigit()}
-        closeness: dict[int, float] = {}
+        closeness = dict.fromkeys(reversed(range(len(self._said))), 0.0)
         for at, share in self._index.matches(wanted).items():
             place = self._index.statements[at].passage
-            closeness[place] = closeness.get(place, 0) + share
+            closeness[place] += share
+        # "And for children?" asks about another thing than the turn that it follows.
+        new = set(terms(new_in(self._question)))
         found: list[tuple[float, str | None]] = [(0, None)]
         for at in sorted(closeness, key=lambda at: -closeness[at])[:_MOST_READ]:
             before = _whole(*self._said[at])
-            # "And for children?" asks about another thing than the turn that it follows.
-            is_other = not set(terms(new_in(self._question))) <= set(
-                terms(" ".join(self._said[at]))
-            )
-            if closeness[at] >= _LEAST_SHARED and not is_other:
+            unsaid = new.difference(terms(" ".join(self._said[at])))
+            if not unsaid or (not is_first and unsaid.isdisjoint(terms(claim.text))):
                 chances = [await self._entail(before, stated), await self._entail(stated, before)]
-                found.append((min(each[1] for each in chances), self._said[at][1]))
+                found.append((fmean(each[1] for each in chances) ** _DOUBT, self._said[at][1]))
         return max(found, key=lambda each: each[0])
 
 
 def _whole(question: str, claim: str) -> str:
-    return f"{question} {claim}" if is_fragment(claim) or len(terms(claim)) < 4 else claim
+    return f"{question} {claim}" if is_fragment(claim) or len(terms(claim)) < 3 else claim

@@ -13,7 +13,7 @@ EMBEDDING_MODEL: str = TIER["embedding"]["source"]
 
 
 class LocalEmbeddings(Embedder):
-    """A sentence-transformers `model`, from the hub or a folder, on a torch `device`."""
+    """A sentence-transformers `model`, from the hub or a folder. `device` is as in `LocalJudge`."""
 
     def __init__(self, model: Source = EMBEDDING_MODEL, *, device: str | None = None) -> None:
         self._encoder = LazyModel(Encoder, model, device)

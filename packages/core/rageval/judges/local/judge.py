@@ -43,7 +43,8 @@ class LocalJudge(Judge):
 
     Each model is a name on the Hugging Face hub or a folder. By default English goes to an English
     entailment model and all else to a multilingual one; an `nli_model` is used for everything.
-    `relevance_model` is a reranker. `device` is a torch device; by default, a GPU if there is one.
+    `relevance_model` is a reranker. The default models run on onnxruntime if it is installed.
+    Others run on torch, on a GPU if there is one, and so do all if a torch `device` is named.
     """
 
     name = "local"
@@ -162,9 +163,11 @@ class LocalJudge(Judge):
             return Relevancy(0, [], found.method, "the answer makes no claim")
         question = inquiry.standalone_question or ""
         whole = with_earlier(question, () if inquiry.rewritten_question else inquiry.history)
-        chances = [(await self._relevance("answer", q, [answer]))[0] for q in {question, whole}]
-        # A reply that fits only the question before "And for children?" may be about the adults.
-        doubt = _FOLLOWS_BOTH if new_in(question) else 0
+        # A reply to "And for children?" that does not name them may be about the adults.
+        new = set(terms(new_in(question)))
+        asked = {question, whole} if new.isdisjoint(terms(answer)) else {whole}
+        chances = [(await self._relevance("answer", each, [answer]))[0] for each in asked]
+        doubt = _FOLLOWS_BOTH if new else 0
         chance = round((1 - doubt) * max(chances) + doubt * min(chances), 4)
         verdict = Evidence(
             question, chance >= 0.5, against="question", probability=chance, judge=judge
@@ -177,6 +180,7 @@ class LocalJudge(Judge):
         earlier = Earlier(
             partial(self._entail, inquiry, model), inquiry.history, inquiry.question or ""
         )
+        clashes = (earlier.clash(each, is_first=each is claims[0]) for each in claims)
         return [
             Evidence(
                 claim.text,
@@ -189,9 +193,7 @@ class LocalJudge(Judge):
                 else "nothing like it was said before",
                 judge=f"local {model.name}",
             )
-            for claim, (clash, passage) in zip(
-                claims, await asyncio.gather(*map(earlier.clash, claims)), strict=True
-            )
+            for claim, (clash, passage) in zip(claims, await asyncio.gather(*clashes), strict=True)
         ]
 
     async def _truths(self, inquiry: Inquiry, text: str) -> list[Claim]:
