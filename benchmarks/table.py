@@ -13,7 +13,7 @@ from rageval.cli import models
 
 HEADER = ["Set (rows)", "Used for", "Measure", "Judge", "Untrained", "Word overlap", "Length"]
 _USES = {
-    **dict.fromkeys(CHOSEN_ON, "Choosing"),
+    **dict.fromkeys((*CHOSEN_ON, "minimal_pairs"), "Choosing"),
     **dict.fromkeys((*PARTLY_CHOSEN_ON, "swapped answers"), "Choosing, other rows"),
     **dict.fromkeys(TRAINED_ON, "**Training**"),
 }
