@@ -1,7 +1,6 @@
 """Scores and counts as OpenTelemetry events and metrics."""
 
 import threading
-from dataclasses import asdict
 from typing import Any
 
 from opentelemetry import metrics, trace
@@ -60,7 +59,7 @@ class Telemetry:
             before, self._published = self._published, backlog.counts
             if before == self._published:
                 return
-            for outcome, total in asdict(self._published).items():
+            for outcome, total in vars(self._published).items():
                 change = total - getattr(before, outcome)
                 if outcome == "pending":
                     self._pending.add(change)

@@ -40,13 +40,17 @@ def document(value: Any) -> Context | None:
     """A LangChain document or a LlamaIndex node."""
     if isinstance(value, str) and value.startswith(('{"node"', '{"id_"')):
         value = parsed(value)
-    fields = unwrapped(mapping(value))
+    if not (fields := mapping(value)):
+        return None
+    fields = unwrapped(fields)
     fields = mapping(fields.get("node")) or fields
     text = fields.get("page_content", fields.get("pageContent"))
     if "id_" in fields:
         text = fields.get("text", mapping(fields.get("text_resource")).get("text"))
+    if not isinstance(text, str):
+        return None
     identifier, metadata = first_of(fields, "id_", "id"), first_of(fields, "metadata", "extra_info")
-    return with_metadata(text, identifier, metadata) if isinstance(text, str) else None
+    return with_metadata(text, identifier, metadata)
 
 
 def document_list(value: Any) -> list[Context] | None:

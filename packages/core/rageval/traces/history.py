@@ -40,6 +40,8 @@ class Conversation:
             turns = list(takewhile(lambda m: m.role != "assistant" or m.text not in drafts, turns))
         asked = [at for at, each in enumerate(turns) if each == Message("user", question)]
         earlier = turns[: asked[-1]] if asked else inputs.before_last_question(turns)
+        if not any(each.role == "assistant" for each in earlier):
+            return []
         examples = self._examples()
         earlier = [each for each in earlier if each.role != "tool" and each.text not in examples]
         said = [each for each in earlier if each.role == "assistant" or not self._has_context(each)]

@@ -1,9 +1,10 @@
 """Every document of one request that a model may have been shown."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 from rageval.sample import Context
 from rageval.traces import payloads
@@ -11,6 +12,7 @@ from rageval.traces.documents import document_lists, joined_passages
 from rageval.traces.span import Step
 
 _METADATA_HEADER = re.compile(r"(?!Sub question: )(?:[^\n:]{1,60}: .*\n)+\n")
+_RECENT_VALUES = 4
 
 
 class Library:
@@ -22,12 +24,16 @@ class Library:
         self.listed: set[str] = set()
         """Texts from lists that are known to be complete."""
         self._add([each for step in self.retrievals for each in step.documents or ()])
+        recent: deque[Any] = deque(maxlen=_RECENT_VALUES)  # each step hands its value to the next
         for step in steps:
-            self._add(step.documents or ())
-            if step.kind not in ("llm", "retriever"):
-                for documents in document_lists([step.input, step.output]):
-                    self._add(documents)
-                    self.listed.update(documents)
+            if step.documents:
+                self._add(step.documents)
+            for value in () if step.kind in ("llm", "retriever") else (step.input, step.output):
+                if value and not isinstance(value, str) and value not in recent:
+                    recent.append(value)
+                    for documents in document_lists(value):
+                        self._add(documents)
+                        self.listed.update(documents)
         self._add_chunks()
         root, fetched = steps[0], {each for step in steps for each in step.documents or ()}
         state, given = (

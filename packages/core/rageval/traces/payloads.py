@@ -45,7 +45,10 @@ class _Objects(ast.NodeTransformer):
 
 
 def first_of(fields: Mapping[str, Any], *keys: str) -> Any:
-    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+    for key in keys:
+        if (found := fields.get(key)) is not None:
+            return found
+    return None
 
 
 def arguments(value: Any) -> Any:
@@ -81,7 +84,8 @@ def is_cut(value: Any) -> bool:
 
 
 def mapping(value: Any) -> Mapping[str, Any]:
-    return value if isinstance(value, Mapping) else {}
+    # Nearly all are dicts or None, and the abstract class is slow to ask.
+    return value if type(value) is dict or (value and isinstance(value, Mapping)) else {}
 
 
 def spoken(value: Any) -> str | None:

@@ -56,7 +56,7 @@ def pieces_of(call: Step) -> list[str]:
     said = said_by(call).strip()
     lines = (_BULLET.sub("", each).strip() for each in said.splitlines())
     pieces = dict.fromkeys(fields_of(call) or [said, *lines])
-    return [each for each in pieces if length(each) >= _SENTENCE]
+    return [each for each in pieces if length(each[:100]) >= _SENTENCE or length(each) >= _SENTENCE]
 
 
 class Replies:
@@ -73,15 +73,15 @@ class Replies:
 
     def quoted(self, text: str, reader: Step, *, fields: bool = False) -> list[Step]:
         """The calls before `reader`, and beside it, whose reply is in a text, or a field of one."""
-        held = letters(text)
-        return [
-            call
+        earlier = [
+            (reply, call)
             for reply in self._finders[fields].likely_in(text)
-            if (needle := letters(reply)) and needle in held
             for call in self._writers[fields][reply]
             if call.span.end <= reader.span.start and call.within is reader.within
             if call is not reader
         ]
+        held = letters(text) if earlier else ""
+        return [call for reply, call in earlier if (needle := letters(reply)) and needle in held]
 
     def wrote(self, text: str, reader: Step) -> list[Step]:
         """As `quoted`, for a whole turn of the assistant's."""

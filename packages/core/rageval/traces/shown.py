@@ -21,6 +21,7 @@ _FIRST_MARK = 0xF0000
 _MARK = re.compile("[\U000f0000-\U0010fffd]")
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrtf])")
 _NOT_LETTER = re.compile("[^\\w\U000f0000-\U0010fffd]+")
+_ASCII_NOT_LETTERS = bytes(code for code in range(128) if _NOT_LETTER.match(chr(code)))
 _BREAK = "\x00"
 _IS_ID, _SLUG = re.compile(r"(?:^|[_ ])(?:id|source)$"), re.compile(r"[\w-]+", re.ASCII)
 _IS_BOOKKEEPING = re.compile(r"(?:^|[_ ])(?:score|similarity|distance|embedding)$")
@@ -49,7 +50,9 @@ class Reading:
 
 def letters(text: str) -> str:
     """What survives printing a text as JSON, Python or HTML, or folding its case or spacing."""
-    return _NOT_LETTER.sub("", unescaped(text)).casefold()
+    if (text := unescaped(text)).isascii():  # the same, and many times as fast
+        return text.encode().translate(None, _ASCII_NOT_LETTERS).decode().lower()
+    return _NOT_LETTER.sub("", text).casefold()
 
 
 def unescaped(text: str) -> str:
@@ -83,7 +86,7 @@ def find_documents(
             )
         return haystack
 
-    rest = _MARK.sub(" ", prompt)
+    rest = prompt if prompt.isascii() else _MARK.sub(" ", prompt)
     for text in longest_first:
         rest = claim(rest, text.strip(), text)
 

@@ -15,6 +15,8 @@ DECLARED = "rageval.shown_to_model"
 HAS_TOOLS, PAUSES, RUN_ID = "rageval.has_tools", "rageval.pauses", "rageval.run_id"
 TOOL_NAME, CONVERSATION = "tool.name", "session.id"
 
+_RERANKER = "reranker.output_documents"
+_RERANKED = f"{_RERANKER}.0.document.content"
 _KINDS: dict[str, Kind] = {"LLM": "llm", "RETRIEVER": "retriever", "TOOL": "tool", "AGENT": "agent"}
 
 
@@ -26,10 +28,10 @@ def read(span: Span) -> Step | None:
     if attributes[KIND] == "EMBEDDING":
         return step
     step.input, step.output = _value(step, "input"), _value(step, "output")
-    step.metadata = payloads.mapping(payloads.parsed(attributes.get("metadata")))
-    step.variables = payloads.mapping(
-        payloads.parsed(attributes.get("llm.prompt_template.variables"))
-    )
+    if metadata := attributes.get("metadata"):
+        step.metadata = payloads.mapping(payloads.parsed(metadata))
+    if variables := attributes.get("llm.prompt_template.variables"):
+        step.variables = payloads.mapping(payloads.parsed(variables))
     if step.kind == "retriever":
         step.query = inputs.question_in(step.input)
         step.documents = document_list(step.output)
@@ -40,7 +42,7 @@ def read(span: Span) -> Step | None:
     elif step.kind == "tool":
         given = payloads.arguments(payloads.parsed(step.input))
         step.calls = [ToolCall(attributes.get(TOOL_NAME, span.name), given)]
-    elif reranked := _documents(attributes, "reranker.output_documents"):
+    elif _RERANKED in attributes and (reranked := _documents(attributes, _RERANKER)):
         step.output = {
             "documents": [{"page_content": each.text, "id": each.id} for each in reranked]
         }
