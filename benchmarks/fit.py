@@ -30,7 +30,7 @@ SIGNALS = {
     "chinese": ["entailment", "new_words"],
     "fragment": ["entailment", "words_found"],
     "passage": ["reranker"],
-    "answer": ["reranker", "words_found"],
+    "answer": ["reranker", "meaning"],
 }
 ROWS = {
     "gensearch": 120,
@@ -91,7 +91,8 @@ def _claim_bags(name, row, readings):
 
 
 async def _relevance_bags(judge, head, row, texts, label):
-    return [Bag(head, await judge._relevance_signals(row["question"], texts), label, head, False)]
+    signals = await judge._relevance_signals(head, row["question"], texts)
+    return [Bag(head, signals, label, head, False)]
 
 
 async def gather_bags(sets, memory):

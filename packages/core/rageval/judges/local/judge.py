@@ -15,8 +15,8 @@ from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, following, hypothesis
 from rageval.judges.local.lazy_model import LazyModel, M, Source
 from rageval.judges.local.models import Encoder, Entailment, Reranker
-from rageval.judges.local.relevance import in_one_script, relevance_signals
 from rageval.judges.local.runtimes import extra_for
+from rageval.judges.local.scripts import in_one_script
 from rageval.judges.local.support import Reader, Reading
 from rageval.judges.local.tiers import TIER, revision_of
 from rageval.judges.local.weights import digest
@@ -300,15 +300,21 @@ class LocalJudge(Judge):
         return list((vectors @ (await encoder([text]))[0]).tolist())
 
     async def _relevance(self, head: str, question: str, texts: Sequence[str]) -> list[float]:
-        # The heads are fitted to our own reranker. Another's logit is taken as it is.
-        weights = self._heads[head] if self._reranker.spec.adapter else {"reranker": 4}
-        found = await self._relevance_signals(question, texts)
+        found = await self._relevance_signals(head, question, texts)
+        # The heads are fitted to our own models. Another's logit is taken as it is.
+        is_ours = self._reranker.spec.adapter and (head == "passage" or "meaning" in found[0])
+        weights = self._heads[head] if is_ours else {"reranker": 4}
         return [round(probability(weights, each), 4) for each in found]
 
     async def _relevance_signals(
-        self, question: str, texts: Sequence[str]
+        self, head: str, question: str, texts: Sequence[str]
     ) -> list[dict[str, float]]:
         reranker = await self._reranker.get()
         question, *texts = map(in_one_script, (question, *texts))
-        logits = await reranker([(question, text) for text in texts])
-        return list(map(partial(relevance_signals, question), texts, logits))
+        found = [{"reranker": each / 4} for each in await reranker([(question, t) for t in texts])]
+        # The reranker knows passages. It underrates a short answer in words of its own.
+        if head == "answer" and (encoder := await self._encoder.if_at_hand()):
+            asked, *vectors = await encoder([question, *texts])
+            for signals, vector in zip(found, vectors, strict=True):
+                signals["meaning"] = float(asked @ vector)
+        return found
