@@ -1,6 +1,7 @@
 """Agents and conversations on LangChain and LangGraph, captured as a user would."""
 
 import asyncio
+import inspect
 import json
 import operator
 import pickle
@@ -104,6 +105,10 @@ def test_a_follow_up_keeps_what_was_carried_over_apart_from_what_it_retrieved(ha
     assert third.metadata["run_id"] == str(run)
 
 
+@pytest.mark.skipif(
+    "trigger" not in inspect.signature(SummarizationMiddleware).parameters,
+    reason="this LangChain cannot summarise by the count of messages",
+)
 def test_turns_after_a_summary_are_held_against_the_passages_behind_it(handler):
     summary = "游客问过温泉：水温四十一度，十点关闭，还免费送浴袍。"
     shorten = SummarizationMiddleware(model(summary), trigger=("messages", 5), keep=("messages", 1))
