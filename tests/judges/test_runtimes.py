@@ -38,15 +38,11 @@ def test_both_runtimes_give_the_same_scores():
     torch = evaluate(EXAMPLE, METRICS, LocalJudge(device="cpu"), LocalEmbeddings(device="cpu"))
     networks = [judge._english.load().network for judge in (LocalJudge(), LocalJudge(device="cpu"))]
     assert [type(each).__name__ for each in networks] == ["OnnxNetwork", "TorchNetwork"]
-    gaps = []
     for one, other in zip(light.rows, torch.rows, strict=True):
         for name in METRICS:
             a, b = one.scores[name], other.scores[name]
             assert [e.verdict for e in a.evidence] == [e.verdict for e in b.evidence]
-            assert a.value == pytest.approx(b.value, abs=0.04)
-            gaps += [] if a.soft is None else [abs(a.soft - b.soft)]
-    # A claim's probability jumps where the model becomes sure, so a rounding can move one far.
-    assert sum(gaps) / len(gaps) < 0.01 and max(gaps) < 0.15
+            assert (a.value, a.soft) == pytest.approx((b.value, b.soft), abs=0.04)
 
 
 def test_they_agree_on_a_premise_long_enough_for_the_far_positions():

@@ -21,7 +21,6 @@ Rule = Callable[[Sample], bool | None]
 """True always scores a request, False never does, and None leaves it to the sample rate."""
 
 _log = logging.getLogger("rageval")
-_FIELDS = 200
 _UNFINISHED = "the request never finished, or its stream was never read to the end"
 
 
@@ -72,7 +71,7 @@ class Intake:
             found = list(samples)
         verdicts = [self._admitted(each) for each in found] or ["skipped"]
         admitted = [each for each in verdicts if isinstance(each, Sample)]
-        size = sum(_size(sample) for sample in admitted)
+        size = sum(len(to_json(sample.to_dict())) for sample in admitted)
         backlog.owe(held, len(found) or held.owed, size)
         for verdict in verdicts:
             if not isinstance(verdict, Sample):
@@ -122,12 +121,6 @@ class Intake:
         if message not in self._said and len(self._said) < 100:
             self._said.add(message)
             _log.log(level, "%s. This is said once; `counts` has the totals.", message)
-
-
-def _size(sample: Sample) -> int:
-    said = (sample.question, sample.answer, sample.ground_truth, sample.rewritten_question)
-    texts = (*said, *(sample.contexts or ()), *(turn.content for turn in sample.history))
-    return _FIELDS + sum(len(each or "") for each in texts) + len(to_json(sample.metadata))
 
 
 def _has_orphans(spans: list[Span]) -> bool:

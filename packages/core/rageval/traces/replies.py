@@ -56,6 +56,7 @@ def pieces_of(call: Step) -> list[str]:
     said = said_by(call).strip()
     lines = (_BULLET.sub("", each).strip() for each in said.splitlines())
     pieces = dict.fromkeys(fields_of(call) or [said, *lines])
+    # Its start nearly always tells, which saves counting a long reply's words on every request.
     return [each for each in pieces if length(each[:100]) >= _SENTENCE or length(each) >= _SENTENCE]
 
 

@@ -20,7 +20,9 @@ class Earlier:
     """What the assistant has claimed so far, each claim with the question that it answered."""
 
     def __init__(self, entail: Entail, history: Sequence[Turn], question: str) -> None:
-        self._entail, self._question = entail, question
+        self._entail = entail
+        # "And for children?" asks about another thing than the turn that it follows.
+        self._new = set(terms(new_in(question)))
         self._asked = with_earlier(question, history)
         self._said = [
             (asked, claim.text)
@@ -35,14 +37,11 @@ class Earlier:
         wanted = {term: 1 for term in terms(stated) if not term[0].isdigit()}
         closeness = dict.fromkeys(reversed(range(len(self._said))), 0.0)
         for at, share in self._index.matches(wanted).items():
-            place = self._index.statements[at].passage
-            closeness[place] += share
-        # "And for children?" asks about another thing than the turn that it follows.
-        new = set(terms(new_in(self._question)))
+            closeness[self._index.statements[at].passage] += share
         found: list[tuple[float, str | None]] = [(0, None)]
         for at in sorted(closeness, key=lambda at: -closeness[at])[:_MOST_READ]:
             before = _whole(*self._said[at])
-            unsaid = new.difference(terms(" ".join(self._said[at])))
+            unsaid = self._new.difference(terms(" ".join(self._said[at])))
             if not unsaid or (not is_first and unsaid.isdisjoint(terms(claim.text))):
                 chances = [await self._entail(before, stated), await self._entail(stated, before)]
                 found.append((fmean(each[1] for each in chances) ** _DOUBT, self._said[at][1]))

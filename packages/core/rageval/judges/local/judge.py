@@ -313,7 +313,8 @@ class LocalJudge(Judge):
         question, *texts = map(in_one_script, (question, *texts))
         found = [{"reranker": each / 4} for each in await reranker([(question, t) for t in texts])]
         # The reranker knows passages. It underrates a short answer in words of its own.
-        if head == "answer" and (encoder := await self._encoder.if_at_hand()):
+        is_weighed = head == "answer" and self._reranker.spec.adapter
+        if is_weighed and (encoder := await self._encoder.if_at_hand()):
             asked, *vectors = await encoder([question, *texts])
             for signals, vector in zip(found, vectors, strict=True):
                 signals["meaning"] = float(asked @ vector)
