@@ -66,7 +66,7 @@ def test_requests_that_ran_out_are_on_the_bill_after_a_quiet_spell(endpoint, mon
         for spell in range(8):
             ask(scorer, f"Crate {spell} is red.", contexts=["It is made of oak. " * 300])
             scorer.flush()
-            eventually(lambda: scorer._pipeline.worker.thread is None)
+            eventually(lambda: not scorer._pipeline.worker.is_running)
     assert scorer.counts.over_budget == 8
     assert 0 < load_run(tmp_path / "run").usage.tokens == 120 * len(endpoint.calls) <= 600
 

@@ -2,7 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rageval.online import Limits
-from rageval.online.backlog import Backlog, State
+from rageval.online.backlog import Backlog
+from rageval.online.pending import State
 from rageval.traces.span import Span
 from support.live import adds_up
 
@@ -28,10 +29,10 @@ EVENTS = {
 )
 def test_in_any_order_of_events_each_request_is_counted_once(events):
     backlog, read, done = Backlog(Limits(max_bytes=8000)), [], []
+    backlog.on_done = done.append
     traces = [backlog.open(name) for name in "abc"]
     for trace in traces:
         trace.on_read.append(read.append)
-        trace.on_done.append(done.append)
     for event, which, number in events:
         before = (trace := traces[which]).state
         EVENTS[event](backlog, trace, number)

@@ -196,18 +196,20 @@ def test_what_was_acknowledged_is_scored_once_after_a_restart(serve, endpoint, o
 
 def test_a_row_that_was_written_but_not_ticked_off_is_not_written_again(out):
     first = Receiver([], out=out)
-    first._spool.finish = lambda *arguments: None
-    first.accept(decode(as_protobuf(spans(2)), PROTOBUF, False, 10**6))
+    first._keeper.spool.remove = lambda key: None
+    first.accept(decode(as_protobuf(spans(2)), PROTOBUF, "identity", 10**6))
     first.stop()
     second = Receiver([], out=out)
-    assert second.counts.seen == 2
+    second.begin()
     second.stop()
+    assert second.counts.seen == 2
     assert questions(out) == ["Q0?", "Q1?"]
 
 
 def test_a_spool_of_format_1_is_taken_up(out):
     shutil.copy(FIXTURES / "formats" / "spool-v1.sqlite", f"{out}.spool-0")
-    Receiver([], out=out).stop()
+    (receiver := Receiver([], out=out)).begin()
+    receiver.stop()
     assert questions(out) == ["When?"]
 
 

@@ -2,7 +2,7 @@ import random
 import subprocess
 import sys
 import threading
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from opentelemetry.sdk.metrics import MeterProvider
@@ -94,7 +94,7 @@ def test_the_cap_per_minute():
     assert scorer.counts == Counts(seen=5, scored=3, over_budget=2)
 
 
-def test_the_daily_budget_holds_until_the_next_day(endpoint):
+def test_the_daily_budget_holds_until_the_next_day(endpoint, monkeypatch):
     scorer = Scorer(["faithfulness"], "judge", daily_tokens=1500)
     for n in range(20):
         ask(scorer, f"It leaves at {n}.")
@@ -102,7 +102,7 @@ def test_the_daily_budget_holds_until_the_next_day(endpoint):
     counts = scorer.counts
     assert counts.scored >= 3 and counts.scored + counts.over_budget == 20
     assert 120 * len(endpoint.calls) <= 1500
-    scorer._pipeline.worker._ledger._day -= timedelta(days=1)
+    monkeypatch.setattr("rageval.calls.spending._today", lambda: date.today() + timedelta(days=2))
     ask(scorer, "It is tomorrow.")
     scorer.flush()
     assert scorer.counts.scored == counts.scored + 1

@@ -1,6 +1,7 @@
 """Attaches a scorer to LlamaIndex's dispatcher."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from llama_index.core.instrumentation import get_dispatcher
@@ -18,6 +19,7 @@ from rageval.online.recording.recorder import Recorder
 from rageval.online.scorer import Scorer
 from rageval_llamaindex.translator import Translator
 
+_log = logging.getLogger("rageval")
 _STARTS = ("LLMChatStartEvent", "LLMCompletionStartEvent")
 _ENDS = ("LLMChatEndEvent", "LLMCompletionEndEvent", "ExceptionEvent")
 
@@ -29,15 +31,45 @@ def instrument(
     embeddings: EmbedderLike = None,
     **options: Any,
 ) -> Scorer:
-    """Score every query engine, chat engine and agent in the process, until `close()`."""
-    scorer = _Instrumented(metrics, llm, embeddings, **options)
-    root = get_dispatcher()
-    root.span_handlers = [*root.span_handlers, _Spans(scorer)]
-    root.event_handlers = [*root.event_handlers, _Events(scorer=scorer)]
+    """Score every query engine, chat engine and agent in the process, until `close()`.
+
+    A second call with the same settings returns the first one's scorer.
+    """
+    scorer = Instrumented(metrics, llm, embeddings, **options)
+    for other in _attached():
+        if other is scorer:
+            continue
+        if _described(other, lambda each: each) == _described(scorer, lambda each: each):
+            scorer.detach()
+            return other
+        if _described(other, _by_name) == _described(scorer, _by_name):
+            other.detach()  # as when a notebook's cell is run again
+            _log.warning("instrument() was called again, and takes over from the earlier call.")
+        elif twice := other._settings.header["metrics"].keys() & scorer._settings.header["metrics"]:
+            _log.warning(
+                "instrument() was called before with other settings, so %s is judged twice. "
+                "Close the earlier scorer, unless that is meant.",
+                ", ".join(sorted(twice)),
+            )
     return scorer
 
 
-class _Instrumented(Scorer):
+def _attached() -> list["Instrumented"]:
+    return [each.scorer for each in get_dispatcher().span_handlers if isinstance(each, _Spans)]
+
+
+def _described(scorer: Scorer, form: Callable[[Any], object]) -> list[object]:
+    given = scorer._given
+    own = [given[name] for name in ("on_result", "on_alert", "rule", "extract", "redact")]
+    plain = scorer._settings, scorer._tracer_provider, given["sample_rate"], given["salt"]
+    return [*plain, *map(form, [*own, *given["sinks"]])]
+
+
+def _by_name(value: object) -> object:
+    return getattr(value, "__qualname__", type(value).__qualname__)
+
+
+class Instrumented(Scorer):
     _translator: Translator | None = None
 
     @property
@@ -47,17 +79,27 @@ class _Instrumented(Scorer):
             self._translator = Translator(recorder, self._pipeline.intake)
         return self._translator
 
-    def close(self, timeout: float | None = None) -> None:
+    def _go_live(self) -> None:
+        super()._go_live()
+        if self not in _attached():
+            root = get_dispatcher()
+            root.span_handlers = [*root.span_handlers, _Spans(self)]
+            root.event_handlers = [*root.event_handlers, _Events(scorer=self)]
+
+    def detach(self) -> None:
         root = get_dispatcher()
         root.span_handlers = [h for h in root.span_handlers if _scorer_of(h) is not self]
         root.event_handlers = [h for h in root.event_handlers if _scorer_of(h) is not self]
+
+    def close(self, timeout: float | None = None) -> None:
+        self.detach()
         super().close(timeout)
 
 
 def _under_way() -> Iterator[tuple[Recorder, str]]:
-    for handler in get_dispatcher().span_handlers:
-        if isinstance(handler, _Spans) and (span_id := active_span_id.get()):
-            yield handler.scorer.translator.recorder, span_id
+    if span_id := active_span_id.get():
+        for scorer in _attached():
+            yield scorer.translator.recorder, span_id
 
 
 added.places.append(_under_way)
@@ -70,7 +112,7 @@ def _scorer_of(handler: object) -> object:
 class _Spans(NullSpanHandler):
     scorer: Any = Field(default=None, exclude=True)
 
-    def __init__(self, scorer: _Instrumented) -> None:
+    def __init__(self, scorer: Instrumented) -> None:
         super().__init__()
         self.scorer = scorer
 

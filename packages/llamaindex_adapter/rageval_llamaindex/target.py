@@ -21,7 +21,7 @@ from rageval.online.scorer import Scorer
 from rageval.runs.result import Result
 from rageval.sample import Sample
 from rageval.traces.assembler import Extract
-from rageval_llamaindex.instrumentation import instrument
+from rageval_llamaindex.instrumentation import Instrumented
 from rageval_llamaindex.responses import text_of
 
 
@@ -67,7 +67,7 @@ def evaluate_engine(
                 text_of(engine.query(asked.question))
 
     return evaluate_app(
-        TracedTarget(instrument, ask, extract), questions, metrics, concurrency, options
+        TracedTarget(Instrumented, ask, extract), questions, metrics, concurrency, options
     )
 
 

@@ -3,12 +3,13 @@
 import asyncio
 import atexit
 import contextvars
-import os
 import queue
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
+
+from rageval._util.forks import after_fork
 
 T = TypeVar("T")
 
@@ -51,12 +52,6 @@ def settle(future: Future[T], job: Callable[[], T]) -> None:
             future.set_result(job())
         except BaseException as error:
             future.set_exception(error)
-
-
-def after_fork(reset: Callable[[], object]) -> None:
-    """Have `reset` run in a forked child, which inherits state but none of the threads."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=reset)
 
 
 def at_exit(finish: Callable[[], object], *, last: bool = False) -> None:

@@ -18,6 +18,7 @@ from rageval.apps.questions import conversations, read_questions
 from rageval.batch.evaluate import evaluate, planned
 from rageval.errors import InputError
 from rageval.metrics.registry import MetricLike, choose_metrics
+from rageval.runs.file import protect
 from rageval.runs.result import Result
 from rageval.runs.sink import checked_sinks
 from rageval.sample import Sample, Turn
@@ -53,6 +54,7 @@ def evaluate_app(
     if not (isinstance(concurrency, int) and concurrency >= 1):
         raise InputError(f"concurrency must be a whole number from 1 up, not {concurrency!r}.")
     options = dict(options)
+    protect(questions, options.get("out"))
     asked = read_questions(
         questions, options.pop("column_map", None), options.pop("encoding", None)
     )

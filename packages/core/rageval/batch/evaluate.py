@@ -17,6 +17,7 @@ from rageval.engine.engine import Options
 from rageval.engine.estimate import estimated_usage
 from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.metrics.registry import MetricLike
+from rageval.runs.file import protect
 from rageval.runs.result import Result
 from rageval.runs.sink import Sink, checked_sinks
 
@@ -86,6 +87,7 @@ async def planned(given: SimpleNamespace) -> Batch:
     options = Options(workers, width, given.raise_exceptions, given.cache, given.repeats, budget)
     on_ray = given.ray_address or given.ray_workers or is_ray_dataset(given.dataset)
     cluster = Cluster(given.ray_address, given.ray_workers) if on_ray else None
+    protect(given.dataset, given.out)
     sources = await in_thread(sources_of, given.dataset, None, given.encoding)
     data = await in_thread(Dataset, sources, given.column_map)
     bound = plan(data, given.metrics, given.llm, given.embeddings)

@@ -23,7 +23,7 @@ from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
 from rageval.runs.resume import resumable
-from rageval.runs.sink import Sink, Sinks
+from rageval.runs.sink import Outbox, Sink, Sinks
 from rageval.score import Row
 
 _log = logging.getLogger("rageval")
@@ -95,7 +95,9 @@ class Batch:
                 path.unlink()
 
     async def run(self) -> Result:
-        self._sinks = Sinks(list(self.sinks), _MOST_QUEUED)
+        self._sinks = Sinks(
+            self.sinks, [Outbox(type(s).__name__, _MOST_QUEUED) for s in self.sinks]
+        )
         try:
             return await self._run()
         finally:

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import copy
 import random
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from rageval.calls.cache import Cache
 from rageval.calls.failures import TransientError
@@ -15,16 +16,18 @@ from rageval.calls.ledger import Ledger
 from rageval.calls.limits import Slots
 from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import Usage
-from rageval.errors import RunStoppedError
+from rageval.errors import JudgeError, RunStoppedError
 
 T = TypeVar("T")
 
 _TRIES = 6
-_TRIES_WHEN_THROTTLED = 10
-_TRIES_WHEN_UNREACHABLE = 4
+_TRIES_FOR = {None: 4, 429: 10}
+"""By status: when the endpoint cannot be reached, and when it throttles."""
 _FIRST_WAIT = 0.25
 _LONGEST_WAIT = 300
 _HEAD_START = 5
+_SLOW_FAILURE = 60
+"""Seconds of failing after which patient work asks whether the endpoint is up at all."""
 _GIVE_UP_AFTER = 32
 """Requests in a row that used up all their tries. By then the endpoint is down, not unlucky."""
 
@@ -36,6 +39,13 @@ class Metered(Generic[T]):
     value: T
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+
+
+class Request(NamedTuple, Generic[T]):
+    """A call to make, and about what it should cost."""
+
+    make: Callable[[], Awaitable[Metered[T]]]
+    guess: Usage
 
 
 @dataclass
@@ -59,6 +69,8 @@ class Gateway:
     """Callers count what a request would cost, and send none."""
     share: float = 1
     """This process's part of each rate limit."""
+    patient: bool = False
+    """The work can wait out an outage, so only a request's own fault may fail it."""
     stopped: RunStoppedError | None = None
     shared: dict[Hashable, Any] = field(default_factory=dict)
     """Work in progress that samples have in common."""
@@ -94,13 +106,12 @@ class Gateway:
         self._routes.clear()  # so that one request tries the way before the others follow
 
     async def send(
-        self,
-        model: ModelInfo,
-        request: Callable[[], Awaitable[Metered[T]]],
-        guess: Usage,
-        order: int,
+        self, model: ModelInfo, request: Request[T], probe: Request[Any], order: int
     ) -> T:
-        """Make a request that should cost about `guess`, retrying while that may help."""
+        """Make a request, retrying while that may help.
+
+        `probe` is a tiny one of the same kind. It tells the endpoint's faults from the request's.
+        """
         # The first request goes alone, so a wrong key or a refused parameter is met once.
         if route := self._routes.get(model):
             await route.tried.wait()
@@ -109,13 +120,7 @@ class Gateway:
             asyncio.get_running_loop().call_later(_HEAD_START, route.tried.set)
         try:
             async with self._slots.take(order):
-                tries = 0
-                while True:
-                    try:
-                        return await self._attempt(model, route, request, guess)
-                    except TransientError as error:
-                        tries += 1
-                        await self._sleep(self._wait_after(error, model, route, tries))
+                return await self._retried(model, route, request, probe)
         except RunStoppedError as error:
             if error.cause == "budget" and self.ledger.daily:
                 raise  # a smaller request may fit, and tomorrow's will
@@ -123,13 +128,41 @@ class Gateway:
         finally:
             route.tried.set()
 
-    async def _attempt(
-        self,
-        model: ModelInfo,
-        route: _Route,
-        request: Callable[[], Awaitable[Metered[T]]],
-        guess: Usage,
+    async def _retried(
+        self, model: ModelInfo, route: _Route, request: Request[T], probe: Request[Any]
     ) -> T:
+        tries, began, was_up = 0, time.monotonic(), False
+        while True:
+            try:
+                return await self._attempt(model, route, request)
+            except TransientError as error:
+                tries += 1
+                wait = self._wait_after(error, model, tries)
+                is_last = tries >= _TRIES_FOR.get(error.status, _TRIES)
+                if self.patient and (is_last or time.monotonic() - began > _SLOW_FAILURE):
+                    if error.status == 429 or not await self._is_up(model, route, probe):
+                        raise _unavailable(error) from None
+                    if was_up:  # it failed between two requests that did not
+                        raise
+                    was_up = True
+                elif is_last:
+                    route.failures_in_a_row += 1
+                    is_down = not (route.reached or error.status)
+                    if is_down or route.failures_in_a_row >= _GIVE_UP_AFTER:
+                        raise _unavailable(error) from None
+                    raise
+                else:
+                    await self._sleep(wait)
+
+    async def _is_up(self, model: ModelInfo, route: _Route, probe: Request[Any]) -> bool:
+        try:
+            await self._attempt(model, route, probe)
+        except JudgeError as error:
+            return not isinstance(error, TransientError)
+        return True
+
+    async def _attempt(self, model: ModelInfo, route: _Route, request: Request[T]) -> T:
+        guess = request.guess
         async with route.queue:
             self.raise_if_stopped()
             self.ledger.require(guess)  # before it takes a turn that another could use
@@ -139,7 +172,7 @@ class Gateway:
                 await self._sleep(0.02)
         used = Usage()
         try:
-            reply = await request()
+            reply = await request.make()
             prompt, completion = reply.prompt_tokens, reply.completion_tokens
             used = model.bill(
                 guess.prompt_tokens if prompt is None else prompt,
@@ -151,10 +184,8 @@ class Gateway:
         self._slots.succeeded()
         return reply.value
 
-    def _wait_after(
-        self, error: TransientError, model: ModelInfo, route: _Route, tries: int
-    ) -> float:
-        """Seconds until the next try. Raises if there should be none."""
+    def _wait_after(self, error: TransientError, model: ModelInfo, tries: int) -> float:
+        """Seconds until the next try."""
         wait = error.wait or min(_FIRST_WAIT * 2.0 ** (tries - 1), 20) * random.uniform(1, 1.5)
         if wait > _LONGEST_WAIT:
             advice = f"It asks for a wait of {wait:.0f} s. Try again then."
@@ -162,16 +193,14 @@ class Gateway:
         if error.status == 429 or error.wait:
             lane_for(model).pause(wait)
             self._slots.throttled(wait)
-        allowed = {None: _TRIES_WHEN_UNREACHABLE, 429: _TRIES_WHEN_THROTTLED}
-        if tries < allowed.get(error.status, _TRIES):
-            return wait
-        route.failures_in_a_row += 1
-        if route.failures_in_a_row >= _GIVE_UP_AFTER or not (route.reached or error.status):
-            advice = "Check that the server is up, and its base URL."
-            raise RunStoppedError(f"{error} {advice}", cause="unavailable")
-        raise error
+        return wait
 
     async def _sleep(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
         self.raise_if_stopped()
+
+
+def _unavailable(error: Exception) -> RunStoppedError:
+    advice = "Check that the server is up, and its base URL."
+    return RunStoppedError(f"{error} {advice}", cause="unavailable")

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Hashable
 
-from rageval._util.threads import after_fork
+from rageval._util.forks import after_fork
 from rageval.calls.model_info import ModelInfo
 
 _OVERSLEPT = 0.02

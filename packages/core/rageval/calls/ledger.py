@@ -1,21 +1,25 @@
 """The bill of one run or one scorer, and the only thing that writes it."""
 
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from datetime import date
 
 from rageval.calls.model_info import ModelInfo
+from rageval.calls.spending import Spending
 from rageval.calls.usage import Budget, Usage
 from rageval.errors import InputError, RunStoppedError
 
 
 class Ledger:
-    """`usage` is all that was ever spent. A `daily` budget counts only that of the UTC day."""
+    """`usage` is all that it ever spent. The budget limits `spending`, which others may add to."""
 
-    def __init__(self, budget: Budget | None = None, *, daily: bool = False) -> None:
-        self.budget, self.daily = budget or Budget(), daily
-        self.usage = self._counted = self._unreported = Usage()
-        self._day = _today()
-        self._reserved: list[Usage] = []
+    def __init__(self, budget: Budget | None = None, spending: Spending | None = None) -> None:
+        self.budget, self._spending = budget or Budget(), spending or Spending()
+        self.usage = self._unreported = Usage()
+        self._reserved: list[tuple[Usage, date | None]] = []
+
+    @property
+    def daily(self) -> bool:
+        return self._spending.period is not None
 
     def check_prices(self, models: Iterable[ModelInfo]) -> None:
         for model in models if self.budget.cost is not None else ():
@@ -26,7 +30,11 @@ class Ledger:
                 )
 
     def affords(self, more: Usage) -> bool:
-        return self.budget.allows(self._against_budget() + more)
+        """Leaving aside its own requests in flight."""
+        if not self.budget:
+            return True
+        own = (guess for guess, period in self._reserved if period == self._spending.period)
+        return self.budget.allows(self._spending.total() + sum(own, Usage()) * -1 + more)
 
     def require(self, more: Usage) -> None:
         if not self.affords(more):
@@ -34,18 +42,20 @@ class Ledger:
 
     def reserve(self, guess: Usage) -> bool:
         """False while requests in flight, which may cost less than was guessed, leave no room."""
-        if self.budget:
-            if not self._reserved:
-                self.require(guess)
-            elif not self.affords(sum(self._reserved, guess)):
-                return False
-        self._reserved.append(guess)
+        if self.budget and not self._spending.add(guess, self.budget):
+            self.require(guess)
+            return False
+        self._reserved.append((guess, self._spending.period))
         return True
 
     def settle(self, used: Usage, reserved: Usage | None = None) -> None:
+        change = used
         if reserved is not None:
-            self._reserved.remove(reserved)
-        self._counted = self._against_budget() + used
+            self._reserved.remove(booked := next(e for e in self._reserved if e[0] == reserved))
+            if booked[1] == self._spending.period:
+                change += reserved * -1
+        if self.budget and (change.tokens or change.cost):
+            self._spending.add(change)
         self.usage += used
         self._unreported += used
 
@@ -53,12 +63,3 @@ class Ledger:
         """What was spent since the last call."""
         taken, self._unreported = self._unreported, Usage()
         return taken
-
-    def _against_budget(self) -> Usage:
-        if self.daily and self._day != (today := _today()):
-            self._day, self._counted = today, Usage()
-        return self._counted
-
-
-def _today() -> date:
-    return datetime.now(UTC).date()

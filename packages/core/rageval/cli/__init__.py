@@ -1,6 +1,7 @@
 """The `rageval` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import errno
 import io
 import logging
 import os
@@ -73,7 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        log.error("%s", error)
+        is_output = error.errno == errno.ENOSPC and not error.filename
+        log.error("%s%s", error, ": standard output" * is_output)
         return BAD_INPUT
     finally:
         log.removeHandler(handler)

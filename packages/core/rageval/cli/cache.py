@@ -14,3 +14,4 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.action == "clear":
         cache.clear()
     print(f"{cache.path} holds {cache.count():,} replies.")
+    print(f"Past {cache.limit / 2**20:,.0f} MB (RAGEVAL_CACHE_MB), the oldest make room.")

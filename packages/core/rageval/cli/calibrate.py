@@ -9,7 +9,7 @@ from rageval.decisions.calibration import calibrate
 from rageval.decisions.labels import rows_to_label
 from rageval.errors import InputError
 from rageval.runs.export import write_csv, write_jsonl
-from rageval.runs.file import output_path
+from rageval.runs.file import output_path, writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     write = {".csv": write_csv, ".jsonl": write_jsonl}.get(Path(arguments.out).suffix.lower())
     if write is None or Path(arguments.out).exists():
         raise InputError("--out must name a .csv or .jsonl file that does not exist yet.")
-    with output_path(arguments.out).open("w", encoding="utf-8", newline="") as file:
+    out = output_path(arguments.out)
+    with writing(out), out.open("w", encoding="utf-8", newline="") as file:
         write(lambda: rows, file)
     print(f"Wrote {len(rows)} rows to {arguments.out}. Fill in the label column with 1 or 0.")

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("A gate takes two runs: the baseline, and the one to check.")
     print(comparison)
     (first, baseline), (second, result), *_ = results.items()
-    limits = (arguments.max_failed, arguments.max_unscored)
+    limits = gate_flags.shares(arguments)
     outcome = Rules({}, {}, baseline if gated else None, *limits).apply(result, (first, second))
     if gated:
         print(f"\n{outcome!r}")

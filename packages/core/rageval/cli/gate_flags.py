@@ -8,7 +8,7 @@ from rageval.cli import flags
 from rageval.cli.summary import print_summary
 from rageval.decisions.gates import MAX_FAILED, MAX_UNSCORED, Gate, Rules
 from rageval.errors import InputError
-from rageval.runs.file import output_path
+from rageval.runs.file import output_path, writing
 from rageval.runs.result import Result, load_run
 
 
@@ -30,22 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_outputs(group: argparse._ArgumentGroup) -> None:
     for kind, default in (("failed", MAX_FAILED), ("unscored", MAX_UNSCORED)):
         meaning = f"the most rows that may be {kind} (default: {default})"
-        group.add_argument(
-            f"--max-{kind}", type=float, default=default, metavar="SHARE", help=meaning
-        )
+        group.add_argument(f"--max-{kind}", type=float, metavar="SHARE", help=meaning)
     group.add_argument("--markdown", metavar="FILE", help="write the outcome for a pull request")
     group.add_argument("--junit", metavar="FILE", help="write the checks as JUnit XML")
 
 
 def rules(arguments: argparse.Namespace, higher_is_better: Mapping[str, bool]) -> Rules:
     baseline = load_run(arguments.baseline) if arguments.baseline else None
-    found = Rules(
-        flags.thresholds(arguments.fail_under, "--fail-under"),
-        flags.thresholds(arguments.fail_over, "--fail-over"),
-        baseline,
-        arguments.max_failed,
-        arguments.max_unscored,
-    )
+    under = flags.thresholds(arguments.fail_under, "--fail-under")
+    over = flags.thresholds(arguments.fail_over, "--fail-over")
+    given = arguments.max_failed, arguments.max_unscored
+    if under or over or baseline is not None or given == (None, None):
+        found = Rules(under, over, baseline, *shares(arguments))
+    else:
+        found = Rules({}, {}, None, *shares(arguments, (1, 1)), covers_all=True)
     if (
         arguments.baseline
         and (out := getattr(arguments, "out", None))
@@ -57,6 +55,13 @@ def rules(arguments: argparse.Namespace, higher_is_better: Mapping[str, bool]) -
         raise InputError("--junit needs a gate: --fail-under, --fail-over or --baseline.")
     check_outputs(arguments)
     return found
+
+
+def shares(
+    arguments: argparse.Namespace, usual: tuple[float, float] = (MAX_FAILED, MAX_UNSCORED)
+) -> tuple[float, float]:
+    failed, unscored = arguments.max_failed, arguments.max_unscored
+    return usual[0] if failed is None else failed, usual[1] if unscored is None else unscored
 
 
 def check_outputs(arguments: argparse.Namespace) -> None:
@@ -78,4 +83,5 @@ def conclude(arguments: argparse.Namespace, gate_rules: Rules, result: Result) -
 def write_outputs(arguments: argparse.Namespace, markdown: str, outcome: Gate) -> None:
     for name, text in ((arguments.markdown, markdown), (arguments.junit, outcome.to_junit())):
         if name:
-            output_path(name).write_text(text, encoding="utf-8")
+            with writing(path := output_path(name)):
+                path.write_text(text, encoding="utf-8")

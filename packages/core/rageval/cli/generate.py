@@ -7,6 +7,7 @@ from pathlib import Path
 from rageval.cli import flags, models
 from rageval.errors import InputError, RunStoppedError
 from rageval.runs.export import write_jsonl
+from rageval.runs.file import protect
 from rageval.testset import Testset, TestsetGenerator
 from rageval.testset.result import saving_path, stored_rows
 
@@ -39,6 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         models.llm_judge(arguments.critic_llm, arguments),
         arguments.embeddings and models.embeddings(arguments),
     )
+    protect(arguments.documents, arguments.out)
     out = saving_path(arguments.out) if arguments.out else None
     earlier = _rows_in(out) if out and out.is_file() and not arguments.overwrite else Testset([])
     same = ("seed", "chunk_size", "encoding", "max_workers", "max_tokens", "max_cost")

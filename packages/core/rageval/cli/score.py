@@ -11,6 +11,7 @@ from rageval.cli.summary import print_summary
 from rageval.engine.engine import Options
 from rageval.engine.estimate import estimated_usage
 from rageval.errors import RunStoppedError
+from rageval.runs.file import protect
 from rageval.runs.result import no_such_column
 from rageval.sample import FIELDS
 
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    protect(arguments.files, arguments.out, arguments.markdown, arguments.junit)
     metrics = flags.metrics(arguments)
     options = Options(
         max_workers=arguments.max_workers,
@@ -70,4 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         if error.result.rows:
             print_summary(error.result)
         raise
-    return gate_flags.conclude(arguments, rules, result)
+    status, summaries = gate_flags.conclude(arguments, rules, result), result.summary.values()
+    if any(each.failed for each in summaries) and not any(each.scored for each in summaries):
+        raise RunStoppedError("Every score failed. The summary has the reasons.")
+    return status

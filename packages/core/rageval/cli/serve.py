@@ -27,10 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--alert-below", action="append", default=[], metavar="METRIC=VALUE", help="a threshold")
     add("--alert-above", action="append", default=[], metavar="METRIC=VALUE", help="a ceiling")
     add("--baseline", metavar="RUN", help="a run to stay level with")
+    add(
+        "--by",
+        action="append",
+        default=[],
+        metavar="LABEL,...",
+        help="break /metrics and alerts down, as by service.name, service.version, environment",
+    )
     add = parser.add_argument_group("limits").add_argument
     for flag, default, unit, meaning in (
         ("--max-body", 20, "MB", "of one export, unzipped"),
         ("--max-pending", 10_000, "N", "requests held, past which exports get 503"),
+        ("--max-groups", 50, "N", "combinations of --by, past which they count as 'other'"),
         ("--settle", 2, "SECONDS", "wait for more spans after a trace's root"),
         ("--trace-timeout", 60, "SECONDS", "wait for the rest of an incomplete trace"),
         ("--exit-deadline", 20, "SECONDS", "for scoring what is held at SIGTERM"),
@@ -43,6 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     for module in ("starlette", "uvicorn", "prometheus_client", "google.rpc"):
         require(module, "serve", "rageval serve")
     from rageval.online import Limits
+    from rageval.online.groups import checked_labels
     from rageval.online.receiver.server import TOKEN_VARIABLE, serve
 
     if not arguments.max_body > 0:
@@ -64,6 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
         "metrics": flags.metrics(arguments),
         "llm": models.judge(arguments),
         "embeddings": models.embeddings(arguments),
+        "by": checked_labels(",".join(arguments.by)),
         "cache": not arguments.no_cache,
         "alert_below": flags.thresholds(arguments.alert_below, "--alert-below"),
         "alert_above": flags.thresholds(arguments.alert_above, "--alert-above", "refusal_rate=0.1"),
@@ -74,6 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
             trace_timeout=arguments.trace_timeout,
             exit_deadline=arguments.exit_deadline,
             keep_results=0,
+            max_groups=int(arguments.max_groups),
         ),
     }
     token = arguments.token or os.environ.get(TOKEN_VARIABLE)

@@ -83,9 +83,13 @@ class Rules:
     baseline: Result | None = None
     max_failed: float = MAX_FAILED
     max_unscored: float = MAX_UNSCORED
+    covers_all: bool = False
+    """The two shares hold for every metric, and not only for those with another check."""
 
     def __bool__(self) -> bool:
-        return bool(self.fail_under or self.fail_over) or self.baseline is not None
+        return (
+            bool(self.fail_under or self.fail_over or self.covers_all) or self.baseline is not None
+        )
 
     def refuse_unless_fit(self, higher_is_better: Mapping[str, bool]) -> None:
         """So that a mistyped gate is found before any judge is paid."""
@@ -109,7 +113,7 @@ class Rules:
         if self.baseline is not None:
             outcome.comparison = compare(dict(zip(names, (self.baseline, result), strict=True)))
             outcome.checks += self._no_drop(result, self.baseline, outcome.comparison)
-        gated = {check.metric for check in outcome.checks}
+        gated = set(result) if self.covers_all else {check.metric for check in outcome.checks}
         outcome.checks += [self._coverage(result, name) for name in result if name in gated]
         return outcome
 

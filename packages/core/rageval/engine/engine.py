@@ -58,12 +58,18 @@ class Engine:
         self._admission = Admission(self.ledger)
         self._same_model = SameModelWarning(model.name for model in models if model.language)
 
-    async def prepare(self) -> None:
-        for assignment in self.assignments:
+    async def prepare(self, own: Sequence[BoundMetric] | None = None) -> None:
+        for assignment in own or self.assignments:
             await in_thread(assignment.prepare)
 
-    async def score(self, sample: Sample, order: int = 0) -> Row:
-        """Every metric on one sample. Raises only if the whole run must stop."""
+    async def score(
+        self, sample: Sample, order: int = 0, own: Sequence[BoundMetric] | None = None
+    ) -> Row:
+        """Every metric on one sample. Raises only if the whole run must stop.
+
+        `own` are the caller's objects for the same metrics, where callers share an engine.
+        """
+        bound = own or self.assignments
         self._same_model.check(sample)
         first = Inquiry(
             sample.question, self.gateway, sample.history, sample.rewritten_question, order=order
@@ -72,14 +78,14 @@ class Engine:
         marked = judging.set(True)
         try:
             async with self._admission.turn():
-                work = [self._one(a, sample, each) for a in self.assignments for each in repeats]
+                work = [self._one(a, sample, each) for a in bound for each in repeats]
                 outcomes = await asyncio.gather(*work, return_exceptions=True)
         finally:
             judging.reset(marked)
         scores = iter([_unless_raised(outcome) for outcome in outcomes])
         return Row(
             sample,
-            {each.metric.name: _mean([next(scores) for _ in repeats]) for each in self.assignments},
+            {each.metric.name: _mean([next(scores) for _ in repeats]) for each in bound},
         )
 
     async def run(

@@ -8,6 +8,7 @@ from rageval.judges.base import Embedder, EmbedderLike, Judge, JudgeLike
 from rageval.judges.llm.chat import OpenAIChat
 from rageval.judges.llm.client import Asker
 from rageval.judges.llm.embeddings import EndpointEmbeddings
+from rageval.judges.llm.endpoint import Endpoint
 from rageval.judges.llm.judge import LLMJudge
 from rageval.judges.local.embeddings import LocalEmbeddings
 from rageval.judges.local.judge import LocalJudge
@@ -40,9 +41,12 @@ def choose_embedder(embeddings: EmbedderLike, judge: Judge | None = None) -> Emb
         return embedder
     if embeddings.startswith(LOCAL_PREFIX):
         return LocalEmbeddings(embeddings.removeprefix(LOCAL_PREFIX))
+    return EndpointEmbeddings(embeddings, _endpoint=next(iter(endpoints(judge)), None))
+
+
+def endpoints(judge: Judge | None) -> list[Endpoint]:
     chats = (each.chat for each in askers(judge))
-    endpoint = next((chat.endpoint for chat in chats if isinstance(chat, OpenAIChat)), None)
-    return EndpointEmbeddings(embeddings, _endpoint=endpoint)
+    return [chat.endpoint for chat in chats if isinstance(chat, OpenAIChat)]
 
 
 def askers(judge: Judge | None) -> list[Asker]:

@@ -1,7 +1,7 @@
 """Scores a running app's requests in the background."""
 
 from rageval.online.alerts import Alert
-from rageval.online.backlog import Counts, Limits
+from rageval.online.limits import Counts, Limits
 from rageval.online.processor import RagEvalSpanProcessor
 from rageval.online.recording.added import add_contexts
 from rageval.online.scorer import Scorer

@@ -4,11 +4,12 @@ import logging
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rageval.errors import InputError
+from rageval.online.groups import Group, Groups
 from rageval.runs.result import Result
 from rageval.score import Row
 from rageval.stats import Estimate, mean_interval
@@ -24,19 +25,23 @@ _CONFIDENCE = 0.9998
 class Alert:
     """The `recent` mean of a `metric` is past `threshold` by more than chance explains.
 
-    `against_baseline` says that the threshold is a baseline run's mean.
+    `against_baseline` says that the threshold is a baseline run's mean. `labels` has the values of
+    the scorer's `by` for the group that it is about, and is empty if it is about all requests.
     """
 
     metric: str
     recent: Estimate
     threshold: float
     against_baseline: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
         what = "the baseline's" if self.against_baseline else "the threshold of"
         side = "above" if self.recent.mean > self.threshold else "below"
+        group = ", ".join(f"{name}={value}" for name, value in self.labels.items())
         return (
-            f"{self.metric} is {self.recent} over the last {self.recent.n} scores, "
+            f"{self.metric}{group and f' for {group}'} is {self.recent} "
+            f"over the last {self.recent.n} scores, "
             f"{side} {what} {self.threshold:.3f}"
         )
 
@@ -123,3 +128,21 @@ class Watch:
                 self._raised.add(key)
                 alerts.append(Alert(name, self._interval(name), threshold, of_baseline))
         return alerts
+
+
+class Watches:
+    """One over all rows, and one for each group."""
+
+    def __init__(self, new: Callable[[], Watch], groups: Groups) -> None:
+        self._new, self._groups = new, groups
+        self.by_group: dict[Group, Watch] = {(): new()}
+
+    def add(self, row: Row, group: Group) -> list[Alert]:
+        alerts = self.by_group[()].add(row)
+        if not group:
+            return alerts
+        if group not in self.by_group:
+            kept = {key: w for key, w in self.by_group.items() if not key or key in self._groups}
+            self.by_group = {**kept, group: self._new()}
+        labels = dict(zip(self._groups.labels, group, strict=True))
+        return alerts + [replace(each, labels=labels) for each in self.by_group[group].add(row)]

@@ -1,106 +1,19 @@
 """Every request between the app and its outcome: bounded, and counted exactly once."""
 
 import logging
+import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
-from enum import Enum, auto
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from rageval.errors import InputError
+from rageval.online.limits import Counts, Limits, Outcome
+from rageval.online.pending import PendingTrace, State, size_of
 from rageval.traces.span import Span
-
-Outcome = Literal["scored", "not_sampled", "skipped", "dropped", "over_budget", "failed"]
 
 _log = logging.getLogger("rageval")
 _SPAN_OVERHEAD = 600
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Bounds on what a scorer holds. Times are seconds.
-
-    Args:
-        max_pending: Requests that are open, queued or being judged. Further ones are dropped.
-        max_bytes: Their text, together.
-        max_age: A request that has waited this long is dropped.
-        settle: How long a trace waits for more spans once its root has come.
-        trace_timeout: How long an incomplete trace waits after its last span.
-        score_timeout: A request whose judging takes longer has failed.
-        exit_deadline: How long the process's exit waits for the last scores.
-        keep_results: Rows in a scorer's `results`.
-    """
-
-    max_pending: int = 2000
-    max_bytes: int = 64 << 20
-    max_age: float = 3600
-    settle: float = 1
-    trace_timeout: float = 300
-    score_timeout: float = 600
-    exit_deadline: float = 10
-    keep_results: int = 1000
-
-    def __post_init__(self) -> None:
-        for each in fields(self):
-            if not getattr(self, each.name) >= 0:
-                raise InputError(f"Limits.{each.name} must be 0 or more.")
-
-
-@dataclass(frozen=True)
-class Counts:
-    """What became of the requests. `seen` is the sum of `scored`, `not_sampled`, `skipped` (no
-    sample), `dropped` (past `Limits`), `over_budget`, `failed` and `pending`."""
-
-    seen: int = 0
-    scored: int = 0
-    not_sampled: int = 0
-    skipped: int = 0
-    dropped: int = 0
-    over_budget: int = 0
-    failed: int = 0
-    pending: int = 0
-
-
-class State(Enum):
-    COLLECTING = auto()
-    SETTLING = auto()
-    """Its root has come. A span that begins takes it back to collecting."""
-    READ = auto()
-    DONE = auto()
-
-
-@dataclass(eq=False)
-class PendingTrace:
-    """The spans of one trace, then its samples until each has an outcome. The backlog writes it."""
-
-    trace_id: str
-    began: float
-    touched: float
-    owed: int
-    """Outcomes still to be counted. Late spans owe none, unless they prove to be a request."""
-    on_read: list[Callable[["PendingTrace"], None]] = field(default_factory=list)
-    on_done: list[Callable[["PendingTrace"], None]] = field(default_factory=list)
-    state: State = State.COLLECTING
-    spans: dict[str, Span] = field(default_factory=dict)
-    under_way: set[str] | None = None
-    """Spans that have begun and not ended. None if only ends are seen."""
-    size: int = 0
-    due: float = 0
-    """When to read it, once it is settling."""
-    hurried: bool = False
-    """Someone is waiting for it."""
-    outcome: Outcome | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in (State.COLLECTING, State.SETTLING)
-
-    @property
-    def unfinished(self) -> bool:
-        """A tracer may leave a span open for good, so an ended root is enough to be finished."""
-        return self.state is State.COLLECTING and bool(self.under_way)
 
 
 class Backlog:
@@ -109,9 +22,12 @@ class Backlog:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         # Reentrant, because collecting an abandoned stream can call back in at any moment.
-        self.lock = threading.Condition(threading.RLock())
+        self.lock = threading.RLock()
+        self._changed = threading.Condition(self.lock)
+        self.on_done: Callable[[PendingTrace], object] = bool
         self._counts: Counter[str] = Counter()
         self._live: dict[PendingTrace, None] = {}
+        self._open: dict[PendingTrace, None] = {}
         self._bytes = 0
 
     @property
@@ -128,29 +44,55 @@ class Backlog:
             and self._bytes + size <= self.limits.max_bytes
         )
 
-    def count(self, outcome: Outcome) -> None:
+    @property
+    def is_crowded(self) -> bool:
+        return not self.has_room(len(self._live), self._bytes)
+
+    def count(self, tally: Counter[str], outcome: Outcome) -> None:
         """A request that was never held."""
         with self.lock:
-            self._counts["seen"] += 1
-            self._counts[outcome] += 1
+            self._add(tally, "seen", 1)
+            self._add(tally, outcome, 1)
 
-    def open(self, trace_id: str, *, late: bool = False) -> PendingTrace | None:
+    def open(
+        self, trace_id: str, owed: int = 1, owner: Any = None, tally: Counter[str] | None = None
+    ) -> PendingTrace | None:
         """None if there is no room."""
         with self.lock:
             now = time.monotonic()
-            held = PendingTrace(trace_id, now, now, owed=0)
-            fits = self.has_room(1, 0)
-            self._live[held] = None
-            self.owe(held, 0 if late else 1)
-            if not fits:
-                self.drop(held)
-            return held if fits else None
+            held = PendingTrace(trace_id, now, now, 0, owner, Counter() if tally is None else tally)
+            return held if self._admit(held, owed) else None
 
-    def span_began(self, held: PendingTrace, span_id: str) -> None:
+    def divide(self, held: PendingTrace, spans: Sequence[Span], requests: int) -> None:
+        """Make a trace of its own from the finished `requests` under a span that stays open."""
+        with self.lock:
+            if not held.is_open:
+                return
+            size = min(sum(map(size_of, spans)) + _SPAN_OVERHEAD * len(spans), held.size)
+            taken = {span.span_id: held.spans.pop(span.span_id) for span in spans}
+            held.cut |= {span.parent_id or "" for span in spans} - taken.keys()
+            now = time.monotonic()
+            held.divided, held.began, held.size = True, now, held.size - size
+            part = PendingTrace(held.trace_id, now, now, held.owed, held.owner, held.tally)
+            part.state, part.under_way, part.spans, part.size = State.SETTLING, {}, taken, size
+            held.owed = 0
+            self._admit(part, max(requests, 1))
+
+    def _admit(self, held: PendingTrace, owed: int) -> bool:
+        fits = self.has_room(1, 0)
+        self._live[held] = self._open[held] = None
+        self.owe(held, owed)
+        if not fits:
+            self.drop(held)
+        return fits
+
+    def span_began(
+        self, held: PendingTrace, span_id: str, read: Callable[[], Span] | None = None
+    ) -> None:
         with self.lock:
             if held.is_open:
-                held.under_way = held.under_way or set()
-                held.under_way.add(span_id)
+                held.under_way = held.under_way or {}
+                held.under_way[span_id] = read
                 held.state, held.touched = State.COLLECTING, time.monotonic()
 
     def span_ended(self, held: PendingTrace, span: Span, size: int, settle: float) -> None:
@@ -158,8 +100,8 @@ class Backlog:
             if not held.is_open:
                 return
             if held.under_way:
-                held.under_way.discard(span.span_id)
-            if span.is_local_root or held.state is State.SETTLING or held.under_way == set():
+                held.under_way.pop(span.span_id, None)
+            if span.is_local_root or held.state is State.SETTLING or held.under_way == {}:
                 held.state, held.due = State.SETTLING, time.monotonic() + settle
             if span.span_id not in held.spans:
                 held.spans[span.span_id] = span
@@ -181,15 +123,33 @@ class Backlog:
             now = time.monotonic()
             return [
                 held
-                for held in list(self._live)
+                for held in list(self._open)
                 if (held.state is State.SETTLING and held.due <= now)
-                or (held.is_open and (held.hurried or self.timed_out(held)))
+                or held.hurried
+                or self.timed_out(held)
             ]
+
+    def worth_a_look(self) -> list[PendingTrace]:
+        """Traces that go on, but may hold finished requests, or prove to hold none."""
+        with self.lock:
+            now, found = time.monotonic(), []
+            for held in list(self._open):
+                if held.next_look < math.inf and held.state is State.COLLECTING:
+                    is_due = held.next_look <= now and held.looked <= held.touched
+                    found += [held] * (is_due or not held.next_look or self.timed_out(held))
+            return found
+
+    def look_again(self, held: PendingTrace, began: float) -> None:
+        """After a look that `began` then. Looks take a small share of the time, however large."""
+        with self.lock:
+            now = time.monotonic()
+            held.looked, held.next_look = began, now + max(self.limits.settle, 10 * (now - began))
+            self._changed.notify_all()
 
     def defer(self, held: PendingTrace) -> bool:
         """Wait for more spans, unless none can come or there is no more time."""
         with self.lock:
-            if held.under_way == set() or held.hurried or self.timed_out(held):
+            if held.under_way == {} or held.hurried or self.timed_out(held):
                 return False
             held.due = held.touched + self.limits.trace_timeout
             return True
@@ -204,15 +164,17 @@ class Backlog:
             if held.is_open:
                 while held.on_read:
                     held.on_read.pop()(held)
-                held.state, held.spans = State.READ, {}
+                held.state, held.span_ids, held.spans = State.READ, list(held.spans), {}
+                held.under_way = None
+                del self._open[held]
 
     def owe(self, held: PendingTrace, outcomes: int, size: int | None = None) -> None:
         """Reading a trace has shown how many requests it holds, and how much is kept of them."""
         with self.lock:
             if held.state is State.DONE:  # it was dropped meanwhile, and counted as that
                 return
-            self._counts["seen"] += outcomes - held.owed
-            self._counts["pending"] += outcomes - held.owed
+            self._add(held.tally, "seen", outcomes - held.owed)
+            self._add(held.tally, "pending", outcomes - held.owed)
             held.owed = outcomes
             if size is not None:
                 self._bytes += size - held.size
@@ -225,16 +187,31 @@ class Backlog:
             held.outcome = outcome
             if held.owed:
                 held.owed -= 1
-                self._counts["pending"] -= 1
-                self._counts[outcome] += 1
+                self._add(held.tally, "pending", -1)
+                self._add(held.tally, outcome, 1)
             if not held.owed:
+                self.release(held)
+                self.on_done(held)
+
+    def release(self, held: PendingTrace) -> None:
+        """Let go of it. What it still owes stays counted as pending."""
+        with self.lock:
+            if held in self._live:
                 self.mark_read(held)
                 held.state = State.DONE
                 del self._live[held]
                 self._bytes -= held.size
-                while held.on_done:
-                    held.on_done.pop()(held)
-                self.lock.notify_all()
+                self._changed.notify_all()
+
+    def mark_spooled(self, held: PendingTrace) -> None:
+        with self.lock:
+            held.is_spooled = True
+            self._changed.notify_all()
+
+    def stall(self, held: PendingTrace) -> None:
+        with self.lock:
+            held.hurried, held.stalled = False, True
+            self._changed.notify_all()
 
     def drop(self, held: PendingTrace) -> None:
         with self.lock:
@@ -247,21 +224,42 @@ class Backlog:
                 "Lower sample_rate, or raise Limits. `counts` has the total."
             )
 
-    def hurry(self, *, also_open: bool) -> list[PendingTrace]:
+    def prompt(self, owner: Any) -> list[PendingTrace]:
+        """Ask for a look at the traces that may hold finished requests under an open span."""
+        with self.lock:
+            chosen = [e for e in list(self._open) if e.owner is owner and e.next_look < math.inf]
+            for held in (chosen := [each for each in chosen if each.unfinished]):
+                held.next_look = 0
+            return chosen
+
+    def hurry(self, owner: Any = None, *, also_open: bool) -> list[PendingTrace]:
         """Mark the finished requests as awaited, and return them."""
         with self.lock:
             chosen = [
-                held for held in list(self._live) if also_open or held.state is not State.COLLECTING
+                held
+                for held in list(self._live)
+                if held.owner is owner and (also_open or held.state is not State.COLLECTING)
             ]
             for held in chosen:
-                held.hurried = True
+                held.hurried, held.stalled = True, False
             return chosen
 
-    def wait_for(self, awaited: list[PendingTrace], timeout: float | None) -> bool:
+    def wait_for(
+        self,
+        awaited: Sequence[PendingTrace],
+        is_over: Callable[[PendingTrace], object],
+        timeout: float | None,
+    ) -> None:
+        left = list(awaited)
+
         def done() -> bool:
-            while awaited and awaited[-1] not in self._live:
-                awaited.pop()
-            return not awaited
+            while left and (left[-1].state is State.DONE or is_over(left[-1])):
+                left.pop()
+            return not left
 
         with self.lock:
-            return self.lock.wait_for(done, timeout)
+            self._changed.wait_for(done, timeout)
+
+    def _add(self, tally: Counter[str], name: str, change: int) -> None:
+        self._counts[name] += change
+        tally[name] += change

@@ -2,13 +2,15 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from rageval._util.jsonable import to_json
-from rageval.online.backlog import Backlog, Outcome, PendingTrace
+from rageval.online.backlog import Backlog
+from rageval.online.limits import Outcome
+from rageval.online.long_traces import is_known, without_cut_requests
+from rageval.online.pending import PendingTrace
 from rageval.online.redaction import Redact, redacted, redacted_sample
 from rageval.online.sampling import MinuteCap, Sampler
 from rageval.sample import Sample
@@ -22,28 +24,34 @@ Rule = Callable[[Sample], bool | None]
 
 _log = logging.getLogger("rageval")
 _UNFINISHED = "the request never finished, or its stream was never read to the end"
+_CUT = (
+    "the request was open for so long that its first steps were read without it; if it holds "
+    "several requests, give its span no kind, and otherwise raise the Limits"
+)
 
 
 class Job(NamedTuple):
     held: PendingTrace
     sample: Sample
     time: datetime
+    key: str | None = None
+    """Its place in the spool, once it has one."""
 
 
 @dataclass
 class Intake:
     sampler: Sampler
     cap: MinuteCap
+    said: set[str]
     rule: Rule | None = None
     extract: Extract | None = None
     redact: Redact | None = None
     skipped: deque[Skipped] = field(default_factory=lambda: deque(maxlen=100))
-    scored_before: set[tuple[str | None, str | None]] = field(default_factory=set)
-    """Trace and span ids of requests that an earlier process scored, but could not tick off."""
+    service: Mapping[str, str] = field(default_factory=dict)
+    """Metadata for requests whose spans do not name theirs."""
     reads_all: bool = False
     """Requests belong to conversations that are known only once they have been read."""
     _memory: Memory = field(default_factory=Memory)
-    _said: set[str] = field(default_factory=set)
 
     def wants(self, trace_id: str, conversation: str | None = None) -> bool:
         """Whether a trace is worth recording. A rule has to see every request."""
@@ -56,22 +64,20 @@ class Intake:
     def read(self, backlog: Backlog, held: PendingTrace) -> list[Job]:
         with backlog.lock:
             spans = list(held.spans.values())
-        found: list[Sample | Skipped] = [Skipped(held.trace_id, _UNFINISHED, "unfinished")]
-        if not held.unfinished:
-            found = assemble(spans, self.extract, self._memory) if spans else []
-        samples = [each for each in found if isinstance(each, Sample)]
+        found = self._found(held, spans)
         with backlog.lock:
             if not held.is_open or len(held.spans) > len(spans):
                 return []
-            in_doubt = not (found and len(samples) == len(found)) or _has_orphans(spans)
-            if in_doubt and backlog.defer(held):
+            if self._may_gain(found, spans, backlog.is_crowded) and backlog.defer(held):
                 return []
             backlog.mark_read(held)
-        if not held.owed:  # late spans: the rest of their request has been counted
-            found = list(samples)
+        if held.divided:  # its long-lived span is no request
+            found = [each for each in found if getattr(each, "code", "") != "unknown_producer"]
+        elif not held.owed:  # late spans: the rest of their request has been counted
+            found = [each for each in found if isinstance(each, Sample)]
         verdicts = [self._admitted(each) for each in found] or ["skipped"]
         admitted = [each for each in verdicts if isinstance(each, Sample)]
-        size = sum(len(to_json(sample.to_dict())) for sample in admitted)
+        size = sum(map(size_of_sample, admitted))
         backlog.owe(held, len(found) or held.owed, size)
         for verdict in verdicts:
             if not isinstance(verdict, Sample):
@@ -85,6 +91,31 @@ class Intake:
             for each in admitted
         ]
 
+    def is_chaff(self, held: PendingTrace, spans: Iterable[Span]) -> bool:
+        """Whether a trace whose root has not come shows no sign of a request."""
+        return held.under_way is None and not (self.extract or any(map(is_known, spans)))
+
+    def _found(self, held: PendingTrace, spans: list[Span]) -> list[Sample | Skipped]:
+        if held.unfinished:
+            # A connection with nothing under way is idle, and has lost nothing.
+            readers = list((held.under_way or {}).values())
+            seen = [*spans, *(read() for read in readers if read)]
+            if self.extract or not all(readers) or any(map(is_known, seen)):
+                return [Skipped(held.trace_id, _UNFINISHED, "unfinished")]
+            return []
+        whole = without_cut_requests(spans, held.cut) if held.cut else spans
+        found = assemble(whole, self.extract, self._memory) if whole else []
+        return found + [Skipped(held.trace_id, _CUT, "unfinished")] * (len(whole) < len(spans))
+
+    def _may_gain(self, found: list[Sample | Skipped], spans: list[Span], is_crowded: bool) -> bool:
+        """Whether spans that are still to come could change what was found."""
+        codes = {each.code for each in found if isinstance(each, Skipped)}
+        if _has_orphans(spans) or not found:
+            return not (is_crowded and codes == {"unknown_producer"})
+        if codes == {"unknown_producer"} and not self.extract:
+            return False  # a request that comes later is whole without these
+        return bool(codes) and not is_crowded
+
     def _admitted(self, found: Sample | Skipped) -> Sample | Outcome:
         if isinstance(found, Skipped):
             quotes_text = self.redact and found.code == "unreadable"
@@ -96,8 +127,8 @@ class Intake:
                 logging.INFO if quiet else logging.WARNING, f"A request was skipped: {reason}"
             )
             return "skipped"
-        if (found.trace_id, found.span_id) in self.scored_before:
-            return "skipped"
+        if self.service:
+            found = replace(found, metadata={**self.service, **found.metadata})
         try:
             ruled = self.rule(found) if self.rule else None
             if ruled is None and (self.rule or self.reads_all):
@@ -118,9 +149,15 @@ class Intake:
             return {}
 
     def _once(self, level: int, message: str) -> None:
-        if message not in self._said and len(self._said) < 100:
-            self._said.add(message)
+        if message not in self.said and len(self.said) < 100:
+            self.said.add(message)
             _log.log(level, "%s. This is said once; `counts` has the totals.", message)
+
+
+def size_of_sample(sample: Sample) -> int:
+    texts = [sample.question or "", sample.answer or "", sample.ground_truth or ""]
+    texts += [*(sample.contexts or ()), *(turn.content for turn in sample.history)]
+    return sum(map(len, texts)) + len(str(sample.metadata))
 
 
 def _has_orphans(spans: list[Span]) -> bool:

@@ -1,6 +1,6 @@
 """Scores the traces of an app that is already instrumented."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
@@ -31,7 +31,9 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
                 if len(self._own) > _MOST_OWN_SPANS:
                     del self._own[next(iter(self._own))]
             elif held := pipeline.buffer.place_for(f"{ids.trace_id:032x}"):
-                pipeline.backlog.span_began(held, f"{ids.span_id:016x}")
+                pipeline.backlog.span_began(
+                    held, f"{ids.span_id:016x}", partial(from_sdk_span, span)
+                )
 
     @never_raises
     def on_end(self, span: ReadableSpan) -> None:
@@ -45,4 +47,4 @@ class RagEvalSpanProcessor(Scorer, SpanProcessor):
         return self.flush(timeout_millis / 1000)
 
     def shutdown(self) -> None:
-        self.close(max(self._pipeline.grace, 0))
+        self.close(self._pipeline.grace)

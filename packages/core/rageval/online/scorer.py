@@ -1,47 +1,55 @@
 """The online scorer, which stands behind every adapter, the span processor and the receiver."""
 
-import concurrent.futures.thread  # noqa: F401  (see `_prepare_for_exit`)
 import os
-import threading
-import time
 import uuid
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from rageval._util.threads import after_fork, at_exit
+from opentelemetry import trace
+
+from rageval._util.forks import after_fork
+from rageval._util.threads import in_thread
 from rageval.batch.run import with_models_at_hand
+from rageval.calls.cache import Cache, cache_key
 from rageval.calls.ledger import Ledger
 from rageval.calls.usage import Budget
 from rageval.engine.binding import assign, describe
 from rageval.engine.engine import Options
 from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.judges.local.runtimes import require_installed
+from rageval.judges.resolve import endpoints
 from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
-from rageval.online.alerts import Alert, Watch, alert_limits
-from rageval.online.backlog import Backlog, Counts, Limits
+from rageval.online import exits
+from rageval.online.alerts import Alert, alert_limits
+from rageval.online.groups import checked_labels
 from rageval.online.intake import Intake, Rule
+from rageval.online.limits import Counts, Limits
 from rageval.online.pipeline import Pipeline
 from rageval.online.recording.capture import Capture
 from rageval.online.redaction import Redact
-from rageval.online.sampling import MinuteCap, Sampler
-from rageval.online.sinks import Outputs, SharedRunFile
-from rageval.online.telemetry import Telemetry
+from rageval.online.sampling import Sampler
+from rageval.online.settings import Settings, workers
+from rageval.online.sinks import Outputs
 from rageval.runs.file import new_header
 from rageval.runs.result import Result, as_result
-from rageval.runs.sink import Outbox, Sink, Sinks, checked_sinks
+from rageval.runs.sink import Sink, Sinks, checked_sinks
 from rageval.score import Row
 from rageval.stats import Estimate
 from rageval.traces.assembler import Extract, Skipped
+from rageval.traces.service import service_of_process
 
 _scorers: "weakref.WeakSet[Scorer]" = weakref.WeakSet()
 
 
 class Scorer:
     """Scores requests on a background thread. It never raises into, or blocks, the app.
+
+    Scorers with equal settings share one queue, cap and budget, so each request may have its own.
 
     Args:
         metrics: By default the first four. An empty list only captures.
@@ -52,7 +60,7 @@ class Scorer:
         salt: Another salt draws another sample.
         rule: Given a sample, returns True to score it always, False never, None by the rate.
         max_per_minute: The most requests to score in any minute.
-        daily_tokens: The most that the judge may use in a UTC day.
+        daily_tokens: The most that the judge may use in a UTC day, in all processes of a machine.
         daily_cost: Likewise, in US dollars.
         extract: Overrides how a sample is read from a request's spans.
         redact: Rewrites each text before any judge, file, span or callback gets it.
@@ -70,6 +78,9 @@ class Scorer:
         max_workers: The most requests to the judge in flight.
         cache: False neither reads nor writes the cache of paid replies.
         limits: Bounds on memory and waiting.
+        spool: Keep requests on disk until they are scored, so that the next start scores what
+            this one left. True keeps them beside `out`, or in the cache folder; or give a path.
+        by: Keys of the metadata, such as "service.version", to break metrics and alerts down by.
     """
 
     _scores_at_exit = _queues_callbacks = True
@@ -103,8 +114,11 @@ class Scorer:
         max_workers: int = 16,
         cache: bool = True,
         limits: Limits | None = None,
+        spool: bool | str | os.PathLike[str] = False,
+        by: str | Iterable[str] = (),
     ) -> None:
         metrics, sinks = None if metrics is None else choose_metrics(metrics), checked_sinks(sinks)
+        by = checked_labels(by)
         self._given = {k: v for k, v in locals().items() if k != "self" and "_provider" not in k}
         self._token = uuid.uuid4().hex
         if metrics is None:
@@ -115,35 +129,33 @@ class Scorer:
             require_installed()
         options = Options(max_workers, cache=cache, budget=Budget(daily_tokens, daily_cost))
         Ledger(options.budget).check_prices(model for each in bound for model in each.models())
-        bounds = limits or Limits()
+        if cache:
+            Cache.default()  # which checks its size limit
         directions = {each.metric.name: each.metric.higher_is_better for each in bound}
         before = None if baseline is None else as_result(baseline)
         alerts = alert_limits(directions, alert_below or {}, alert_above or {}, before)
-        header, queued = new_header(describe(bound), kind="online"), self._queues_callbacks
-
-        def new_pipeline(run_file: SharedRunFile | None) -> Pipeline:
-            intake = Intake(
-                Sampler(sample_rate, salt), MinuteCap(max_per_minute), rule, extract, redact
-            )
-            outputs = Outputs(
-                deque(maxlen=bounds.keep_results),
-                Watch(directions, window, alerts),
-                Telemetry(meter_provider, logger_provider, include_text),
-                run_file,
-                Sinks(sinks, most := max(bounds.max_pending, 4 * max_workers)),
-                Outbox("on_result or on_alert", most) if queued else None,
-                on_result,
-                on_alert,
-            )
-            return Pipeline(Backlog(bounds), intake, outputs, bound, options)
-
-        self._assignments, self._new_pipeline, self._tracer_provider = (
+        described = describe(bound)
+        keys = [each.key_digest for one in bound for each in endpoints(one.judge)]
+        self._sampler, self._tracer_provider = Sampler(sample_rate, salt), tracer_provider
+        self._settings = Settings(
             bound,
-            new_pipeline,
-            tracer_provider,
+            new_header(described, kind="online"),
+            (cache_key(described, keys), *(model for each in bound for model in each.models())),
+            options,
+            limits or Limits(),
+            max_per_minute,
+            None if out is None else Path(out).expanduser().absolute(),
+            spool if isinstance(spool, bool) else Path(spool).expanduser().absolute(),
+            window,
+            tuple(alerts),
+            by,
+            (meter_provider, logger_provider),
+            include_text,
         )
-        self._renew(None)  # first, so that a bad setting leaves no file behind
-        self._pipeline.outputs.run_file = None if out is None else SharedRunFile(Path(out), header)
+        self._renew()
+        if keeper := self._pipeline.worker.keeper:
+            keeper.spool  # noqa: B018  (a path that cannot be used is refused now)
+        self._go_live()
         _scorers.add(self)
         _prepare_for_exit()
 
@@ -159,12 +171,12 @@ class Scorer:
 
     @property
     def counts(self) -> Counts:
-        return self._pipeline.backlog.counts
+        return self._pipeline.counts
 
     @property
     def rolling(self) -> dict[str, Estimate]:
         """Each metric's mean over the latest scores, with its 95% interval."""
-        return self._pipeline.outputs.watch.rolling()
+        return self._pipeline.outputs.watches.by_group[()].rolling()
 
     @property
     def tracer_provider(self) -> Any:
@@ -192,8 +204,28 @@ class Scorer:
         return self._pipeline.flush(timeout)
 
     def close(self, timeout: float | None = None) -> None:
-        """Take no more requests, and score those held. After `timeout`, the rest are dropped."""
+        """Take no more requests, and score those held. After `timeout`, the rest are dropped,
+        or left in the spool."""
         self._pipeline.flush(timeout, closing=True)
+
+    @asynccontextmanager
+    async def lifespan(self, app: object = None) -> AsyncIterator[None]:
+        """For an ASGI `app`: `FastAPI(lifespan=scorer.lifespan)`, or `async with scorer`.
+
+        When the server stops, what any scorer holds is scored, within `Limits.exit_deadline`.
+        """
+        async with self:
+            yield
+
+    async def __aenter__(self) -> Self:
+        exits.server_starts()
+        if self._pipeline.closed:  # tests start one app many times
+            self._renew()
+        self._go_live()
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await in_thread(exits.server_stops, self.close, self._settings.limits)
 
     def __enter__(self) -> Self:
         return self
@@ -207,10 +239,35 @@ class Scorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (type(self), self._token, self._given)
 
-    def _renew(self, run_file: SharedRunFile | None) -> None:
-        self._pipeline: Pipeline = self._new_pipeline(run_file)
+    def _renew(self) -> None:
+        settings, given = self._settings, self._given
+        shared = (worker := workers.of(settings)).shared
+        provider = self._tracer_provider or trace.get_tracer_provider()
+        own = (given[name] for name in ("rule", "extract", "redact"))
+        intake = Intake(self._sampler, shared.cap, shared.said, *own)
+        intake.service = service_of_process(provider)
+        sinks, callbacks = given["sinks"], (given["on_result"], given["on_alert"])
+        boxes = [
+            shared.outbox(type(each).__name__, type(each), at) for at, each in enumerate(sinks)
+        ]
+        kinds = (getattr(each, "__code__", type(each)) for each in callbacks)
+        is_queued = self._queues_callbacks and any(callbacks)
+        outputs = Outputs(
+            shared,
+            deque(maxlen=settings.limits.keep_results),
+            settings.new_watches(shared.groups),
+            Sinks(sinks, boxes),
+            shared.outbox("on_result or on_alert", *kinds) if is_queued else None,
+            *callbacks,
+        )
+        self._pipeline: Pipeline = Pipeline(worker, intake, outputs, settings.bound)
+        if self._scores_at_exit:
+            exits.pipelines.add(self._pipeline)
         if self._tracer_provider is not None:
             self._pipeline.recorder.send_to(self._tracer_provider)
+
+    def _go_live(self) -> None:
+        self._pipeline.worker.bequeath(self._pipeline)
 
 
 _unpickled_here: list[Scorer] = []
@@ -228,25 +285,17 @@ def _unpickled(kind: type[Scorer], token: str, given: Mapping[str, Any]) -> Scor
 @cache
 def _prepare_for_exit() -> None:
     after_fork(_start_all_afresh)
-    at_exit(lambda: _finish(Scorer.close))
-    # By `atexit` time thread pools refuse work, and models cannot load without them. This earlier
-    # hook, which multiprocessing's children also run, precedes theirs if it is registered later.
-    if register := getattr(threading, "_register_atexit", None):
-        register(lambda: _finish(Scorer.flush))
+    exits.watch()
 
 
 def _start_all_afresh() -> None:
+    """In a forked child. The parent goes on with what it holds."""
+    for worker in workers.in_use():
+        if worker.keeper:
+            worker.keeper.close()
+    workers.reset()
+    exits.reset()
     for scorer in list(_scorers):
-        inherited = scorer._pipeline  # the parent goes on with what it holds
-        scorer._renew(inherited.outputs.run_file)
-        scorer._pipeline.closed = inherited.closed
-
-
-def _finish(wait: Callable[[Scorer, float], object]) -> None:
-    """All scorers work at once, so the time waited for one counts for each."""
-    scorers = [scorer for scorer in list(_scorers) if scorer._scores_at_exit]
-    for scorer in scorers:
-        start = time.monotonic()
-        wait(scorer, max(scorer._pipeline.grace, 0))
-        for each in scorers:
-            each._pipeline.grace -= time.monotonic() - start
+        was_closed = scorer._pipeline.closed
+        scorer._renew()
+        scorer._pipeline.closed = was_closed

@@ -1,12 +1,14 @@
 """Scores and counts as OpenTelemetry events and metrics."""
 
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 from opentelemetry import metrics, trace
 from opentelemetry.context import Context
 
-from rageval.online.backlog import Backlog, Counts
+from rageval.online.backlog import Backlog
+from rageval.online.limits import Counts
 from rageval.score import Row, Score
 
 try:
@@ -38,12 +40,12 @@ class Telemetry:
         self._include_text = include_text
         self._published, self._lock = Counts(), threading.Lock()
 
-    def record(self, row: Row) -> None:
+    def record(self, row: Row, labels: Mapping[str, str]) -> None:
         context = _context_of(row)
         for name, score in row.scores.items():
-            attributes: dict[str, Any] = {NAME: name, "rageval.status": score.status}
+            attributes: dict[str, Any] = {**labels, NAME: name, "rageval.status": score.status}
             if score.value is not None:
-                self._scores.record(score.value, {NAME: name}, context)
+                self._scores.record(score.value, {**labels, NAME: name}, context)
                 attributes["gen_ai.evaluation.score.value"] = score.value
             if score.status == "failed":
                 attributes["error.type"] = "judge_error"

@@ -14,7 +14,7 @@ from rageval.errors import InputError
 from rageval.report import charts
 from rageval.report.rows import page_data
 from rageval.runs.diagnosis import CAUSES
-from rageval.runs.file import output_path
+from rageval.runs.file import output_path, writing
 from rageval.runs.result import Result, Run, named_runs
 
 _MOST_GROUPS, _MOST_COLUMNS = 12, 4
@@ -51,7 +51,8 @@ def write_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=to_json(data).replace("<", "\\u003c"),  # so that no text can end its element
     )
-    path.write_bytes(page.encode(errors="replace"))
+    with writing(path):
+        path.write_bytes(page.encode(errors="replace"))
     return path
 
 

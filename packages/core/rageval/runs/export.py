@@ -6,6 +6,7 @@ from typing import Any, TextIO
 
 from rageval._util.jsonable import to_json
 from rageval.datasets.csv_files import defused
+from rageval.runs.highlight import printable
 
 Rows = Callable[[], Iterable[Mapping[str, Any]]]
 
@@ -15,7 +16,8 @@ def write_jsonl(rows: Rows, out: TextIO) -> None:
 
 
 def write_csv(rows: Rows, out: TextIO) -> None:
-    """With the mark that tells Excel it is UTF-8, and no cell that it would run."""
+    """With the mark that tells Excel it is UTF-8, no cell that it would run, and no control
+    character that a terminal would obey."""
     columns = list({column: None for row in rows() for column in row})
     out.write("\ufeff")
     writer = csv.writer(out)
@@ -25,5 +27,5 @@ def write_csv(rows: Rows, out: TextIO) -> None:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
-        return to_json(value)
-    return defused(value) if isinstance(value, str) else value
+        value = to_json(value)
+    return defused(printable(value.replace("\r\n", "\n"))) if isinstance(value, str) else value

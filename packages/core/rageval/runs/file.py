@@ -10,7 +10,7 @@ import logging
 import os
 import sys
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +26,8 @@ FORMAT, VERSION = "rageval-run", 1
 
 _log = logging.getLogger("rageval")
 _ABSENT = -1
+_FEW_POSITIONS = 1 << 22
+"""A position past both this and the file's size in bytes is damage, and would fill the memory."""
 
 
 def new_header(description: Mapping[str, Any], **details: Any) -> dict[str, Any]:
@@ -62,6 +64,24 @@ def output_path(name: str | os.PathLike[str]) -> Path:
     return path
 
 
+def protect(given: Any, *outputs: str | os.PathLike[str] | None) -> None:
+    """Refuse to write over an input, under whatever name. `given` is a path, several, or data."""
+    listed: Iterable[Any] = given if isinstance(given, list | tuple) else [given]
+    inputs = [Path(each).expanduser() for each in listed if isinstance(each, str | os.PathLike)]
+    for output in (Path(each).expanduser() for each in outputs if each):
+        if output.is_file() and any(os.path.isfile(p) and output.samefile(p) for p in inputs):
+            raise InputError(f"{output} is also an input, and would be lost. Name another file.")
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
 class StoredRun(Sequence[Row]):
     """A run file's rows in input order. They stay on disk, and are read when asked for."""
 
@@ -73,6 +93,7 @@ class StoredRun(Sequence[Row]):
         self.expected: int | None = self.header.get("samples")
         self._by_position = array("q")
         with self.path.open("rb") as file:
+            self._highest = max(os.fstat(file.fileno()).st_size, _FEW_POSITIONS)
             offset = len(file.readline())
             for number, line in enumerate(file, 2):
                 try:
@@ -120,7 +141,9 @@ class StoredRun(Sequence[Row]):
             self.expected = record.get("samples", self.expected)
             return
         row, position = _row(record), record.get("position", len(self._by_position))
-        self._by_position.extend([_ABSENT] * (position + 1 - len(self._by_position)))
+        if not 0 <= position <= self._highest:
+            raise ValueError(position)
+        self._by_position.extend(array("q", [_ABSENT]) * (position + 1 - len(self._by_position)))
         self._by_position[position] = offset  # a failed row that was scored again is superseded
         (self.failed.add if row.failed else self.failed.discard)(position)
 
@@ -191,8 +214,9 @@ class RunWriter:
 
     def _append(self, record: Mapping[str, Any]) -> None:
         line = (to_json(record) + "\n").encode()
-        while line:  # only a full disk writes short, and the next call then raises
-            line = line[self._file.write(line) :]
+        with writing(self.path):
+            while line:  # only a full disk writes short, and the next call then raises
+                line = line[self._file.write(line) :]
 
 
 def _row(record: Mapping[str, Any]) -> Row:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from rageval.errors import InputError
 from rageval.runs.file import StoredRun
 from rageval.runs.settings import changes
 from rageval.sample import Sample
+from rageval.traces.service import NAMES
 
 REMEDY = "Name another file, or replace this one with overwrite=True (--overwrite)."
 
@@ -44,10 +46,17 @@ def settings_difference(
     return None
 
 
+def _compared(sample: Sample) -> Any:
+    """Release 0.1.0 kept no trace's service."""
+    added = NAMES.values() if sample.trace_id else ()
+    noted = {key: value for key, value in sample.metadata.items() if key not in added}
+    return json.loads(to_json(replace(sample, metadata=noted).to_dict()))
+
+
 def _data_difference(stored: StoredRun, samples: Iterable[Sample]) -> str | None:
     given = enumerate(samples)
     for position, row in stored.numbered():
         sample = next((sample for at, sample in given if at == position), None)
-        if sample is None or json.loads(to_json(sample.to_dict())) != row.sample.to_dict():
+        if sample is None or _compared(sample) != _compared(row.sample):
             return f"its sample {position + 1} is not in this data"
     return None

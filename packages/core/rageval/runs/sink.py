@@ -6,7 +6,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rageval._util.judge_flag import judging
@@ -48,7 +48,7 @@ class Outbox:
         self._name, self._most = name, max(most, 1)
         self._calls: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
         self._changed = threading.Condition()
-        self._moved = 0.0
+        self._moved, self._made = 0.0, 0
         self._said: set[str] = set()
         self.thread: threading.Thread | None = None
 
@@ -74,8 +74,10 @@ class Outbox:
                     self.thread.start()
 
     def wait(self, timeout: float | None) -> bool:
+        """For the calls that it has now."""
         with self._changed:
-            return self._changed.wait_for(lambda: not self._calls, timeout)
+            last = self._made + len(self._calls)
+            return self._changed.wait_for(lambda: self._made >= last, timeout)
 
     def _work(self) -> None:
         judging.set(True)  # what a callback runs is not the app's traffic
@@ -93,7 +95,7 @@ class Outbox:
                     self._once("%s failed.", trace=True)
                 with self._changed:
                     self._calls.popleft()
-                    self._moved = time.monotonic()
+                    self._moved, self._made = time.monotonic(), self._made + 1
                     self._changed.notify_all()
 
     def _once(self, message: str, *, trace: bool = False) -> None:
@@ -107,9 +109,8 @@ class Outbox:
 class Sinks:
     """The user's sinks, each behind its outbox."""
 
-    def __init__(self, sinks: list[Any], most: int) -> None:
-        self._sinks = [(each, Outbox(type(each).__name__, most)) for each in sinks]
-        self.outboxes = [outbox for _, outbox in self._sinks]
+    def __init__(self, sinks: Sequence[Any], outboxes: list[Outbox]) -> None:
+        self._sinks, self.outboxes = list(zip(sinks, outboxes, strict=True)), outboxes
 
     def lag(self) -> bool:
         return any(each.lags for each in self.outboxes)

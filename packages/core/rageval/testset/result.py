@@ -15,7 +15,7 @@ from rageval.calls.usage import Usage
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.errors import InputError, require
 from rageval.runs.export import write_jsonl
-from rageval.runs.file import output_path
+from rageval.runs.file import output_path, writing
 from rageval.testset.evolutions import unanswerable
 from rageval.testset.writer import Draft
 
@@ -58,7 +58,7 @@ class Testset:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """To `path` as JSON Lines, which `evaluate`, `rageval score` and `Testset.load` open."""
-        with saving_path(path).open("w", encoding="utf-8", newline="") as file:
+        with writing(out := saving_path(path)), out.open("w", encoding="utf-8", newline="") as file:
             write_jsonl(partial(stored_rows, self), file)
 
     @classmethod

@@ -6,14 +6,17 @@ from typing import Any
 
 from rageval.sample import Sample
 from rageval.traces import inputs, payloads
-from rageval.traces.conventions import read_step
+from rageval.traces.conventions import conversation_in, read_step
 from rageval.traces.documents import document_list
 from rageval.traces.memory import Memory
 from rageval.traces.request import Request, model_calls, read_request
+from rageval.traces.service import service_in
 from rageval.traces.span import ADDED, SCOPE, Span, Step
 
 Extract = Callable[[Request], Sample | Mapping[str, Any] | None]
 """Returns a sample, or the fields to put in place of those that were found, or None to skip."""
+
+_MOST_AROUND = 16
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,9 @@ def assemble(
         steps = [read_step(span) for span in ordered]
         if ordered and not any(step.kind for step in steps):
             return [_outcome(_unknown(ordered), extract)]
-        return [_outcome(read_request(root, memory), extract) for root in _requests(steps)]
+        by_id = {span.span_id: span for span in ordered}
+        requests = (_placed(read_request(root, memory), by_id) for root in _requests(steps))
+        return [_outcome(request, extract) for request in requests]
     except Exception as error:  # spans come from anywhere, and one odd trace must not stop the rest
         return [
             Skipped(
@@ -58,9 +63,44 @@ def assemble(
         ]
 
 
+def finished_until(spans: Iterable[Span], *, loose: bool) -> tuple[int, int]:
+    """How many requests are surely over among the spans under one that is still open, and the
+    time from which a span belongs to a later one.
+
+    Steps with no span around them count only if `loose`, and then once another request follows.
+    """
+    ordered = sorted(spans, key=_by_time)
+    roots = _requests([read_step(span) for span in ordered])
+    is_whole = [bool(root.span.attributes) for root in roots]  # a stand-in has none
+    if not loose:
+        over = roots[: is_whole.index(False)] if False in is_whole else roots
+    else:
+        over = roots if all(is_whole[-1:]) else roots[:-1]
+    latest = max((step.span.start for root in over for step in root.walk()), default=0)
+    return len(over), latest + 1
+
+
+def _placed(request: Request, by_id: Mapping[str, Span]) -> Request:
+    """With the service and the session, which may be known only to a span around the request."""
+    around, above = list[Mapping[str, Any]](), by_id.get(request.found["span_id"])
+    while above and len(around) < _MOST_AROUND:
+        around.append(above.attributes)
+        above = by_id.get(above.parent_id or "")
+    metadata = request.found["metadata"]
+    metadata |= {k: v for k, v in service_in(around).items() if k not in metadata}
+    is_named = metadata.get("conversation_id") not in (None, request.found["trace_id"])
+    if not is_named and (session := next(filter(None, map(conversation_in, around)), None)):
+        metadata["conversation_id"] = session
+    return request
+
+
 def _unknown(spans: list[Span]) -> Request:
     scopes = sorted({str(span.attributes.get(SCOPE, "a tracer with no name")) for span in spans})
-    found = {"trace_id": spans[0].trace_id, "span_id": spans[0].span_id, "metadata": {}}
+    found: dict[str, Any] = {
+        "trace_id": spans[0].trace_id,
+        "span_id": spans[0].span_id,
+    }
+    found["metadata"] = service_in([spans[0].attributes])
     problem = (
         f"its spans, from {', '.join(scopes[:5])}, follow no convention that rageval knows; if "
         "they are a RAG request, pass extract= to read them"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+from rageval.errors import InputError
 from rageval.sample import Sample
 from rageval.traces.assembler import Extract, Skipped, assemble
 from rageval.traces.formats import Damage, read_spans
@@ -38,11 +39,23 @@ def read_traces(*paths: str | os.PathLike[str], extract: Extract | None = None) 
     return samples_from((s for path in paths for s in read_spans(Path(path).expanduser())), extract)
 
 
+@contextlib.contextmanager
+def _temporary_store() -> Iterator[sqlite3.Connection]:
+    try:
+        # An empty name makes SQLite use a temporary file, and delete it afterwards.
+        with contextlib.closing(sqlite3.connect("")) as store:
+            yield store
+    except sqlite3.OperationalError as error:
+        folder = os.environ.get("SQLITE_TMPDIR") or os.environ.get("TMPDIR") or "/var/tmp"
+        raise InputError(
+            f"The spans cannot be sorted in {folder}: {error}. Set TMPDIR to another folder."
+        ) from None
+
+
 def samples_from(spans: Iterable[Span | Damage], extract: Extract | None = None) -> Captured:
     """The spans may come in any order, and need not fit in memory."""
     captured, damaged, memory = Captured(), dict[str, str](), Memory()
-    # An empty name makes SQLite keep the spans in a temporary file, and delete it afterwards.
-    with contextlib.closing(sqlite3.connect("")) as store:
+    with _temporary_store() as store:
         store.execute("CREATE TABLE spans (trace TEXT, start INTEGER, span BLOB)")
         for item in spans:
             if isinstance(item, Damage):

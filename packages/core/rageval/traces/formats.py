@@ -27,8 +27,9 @@ _TRACE_ID = re.compile(rb'"trace_?[iI]d"\s*:\s*"(?:0x)?([0-9a-fA-F]{32})"')
 _PROTOBUF = re.compile(
     rb"(?:[\x00-\x08].{3})?\n[\x80-\xff]{0,4}[\x01-\x7f][\n\x12][\x00-\xff]", re.DOTALL
 )
-_PATH_TO_SPANS, _SCOPE, _SPAN = (1, 2), 1, 2
-"""Field numbers: resource_spans and scope_spans; and two within the latter."""
+_RESOURCE, _SCOPE, _SPAN = (1, 1), (1, 2, 1), (1, 2, 2)
+_WRAPPERS = ((1,), (1, 2))
+"""Paths of field numbers in an export. The wrappers are resource_spans and scope_spans."""
 
 
 class Damage(NamedTuple):
@@ -141,37 +142,44 @@ def _from_huge_json(file: IO[bytes], path: Path, line: int) -> Iterator[Span | D
 def _from_protobuf(file: IO[bytes], path: Path) -> Iterator[Span | Damage]:
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
+    from opentelemetry.proto.resource.v1.resource_pb2 import Resource
     from opentelemetry.proto.trace.v1.trace_pb2 import Span as SpanMessage
 
-    scope = ""
+    resource: otlp.Source = {}
+    shared: otlp.Source = {}
     try:
         while first := file.read(1):
             # The Collector's file exporter puts four bytes of length before each export.
             if first == b"\n":
-                found = _nested(file, _varint(file), _PATH_TO_SPANS[1:])
+                found, resource = _nested(file, _varint(file), _WRAPPERS[0]), {}
             else:
-                found = _nested(file, int.from_bytes(first + _exactly(file, 3)), _PATH_TO_SPANS)
-            for number, raw in found:
-                if number == _SPAN:
-                    yield otlp.from_protobuf_span(SpanMessage.FromString(raw), scope)
-                elif number == _SCOPE:  # it comes before its spans
-                    scope = InstrumentationScope.FromString(raw).name
+                found = _nested(file, int.from_bytes(first + _exactly(file, 3)), ())
+            for field, raw in found:  # a resource and a scope come before their spans
+                if field == _SPAN:
+                    yield otlp.from_protobuf_span(SpanMessage.FromString(raw), shared)
+                elif field == _RESOURCE:
+                    resource = otlp.protobuf_attributes(Resource.FromString(raw).attributes)
+                    shared = otlp.source(resource, None)
+                elif field == _SCOPE:
+                    shared = otlp.source(resource, InstrumentationScope.FromString(raw).name)
     except DecodeError:
         raise EOFError from None
 
 
-def _nested(file: IO[bytes], size: int, fields: tuple[int, ...]) -> Iterator[tuple[int, bytes]]:
-    """The numbered fields of the messages at a path of numbers, within the next `size` bytes."""
+def _nested(
+    file: IO[bytes], size: int, above: tuple[int, ...]
+) -> Iterator[tuple[tuple[int, ...], bytes]]:
+    """The fields within the next `size` bytes, each after its path, looking into wrappers."""
     end = file.tell() + size
     while file.tell() < end:
         number, wire_type = divmod(_varint(file), 8)
         length = _varint(file)
         if wire_type != 2 or file.tell() + length > end:  # these levels hold nothing else
             raise EOFError
-        if fields and number == fields[0]:
-            yield from _nested(file, length, fields[1:])
-        elif (body := _exactly(file, length)) and not fields:
-            yield number, body
+        if (path := (*above, number)) in _WRAPPERS:
+            yield from _nested(file, length, path)
+        else:
+            yield path, _exactly(file, length)
 
 
 def _varint(file: IO[bytes]) -> int:

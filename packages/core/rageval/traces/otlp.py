@@ -6,7 +6,11 @@ from datetime import datetime
 from itertools import starmap
 from typing import Any
 
+from rageval.traces.service import of_resource
 from rageval.traces.span import SCOPE, Span
+
+Source = Mapping[str, Any]
+"""What a span is given from its resource and its scope."""
 
 _ERROR = 2
 _REMOTE_PARENT = 0x300
@@ -23,12 +27,16 @@ def from_json(record: Any) -> Iterator[Span]:
     yield from starmap(from_json_span, json_spans(record))
 
 
-def json_spans(export: Mapping[str, Any]) -> Iterator[tuple[Any, str]]:
-    """Each with the name of its scope."""
+def json_spans(export: Mapping[str, Any]) -> Iterator[tuple[Any, Source]]:
     for resource in _either(export, "resourceSpans", "resource_spans") or ():
+        about = _json_attributes((resource.get("resource") or {}).get("attributes"))
         for scope in _either(resource, "scopeSpans", "scope_spans") or ():
-            name = (scope.get("scope") or {}).get("name") or ""
-            yield from ((span, name) for span in scope.get("spans") or ())
+            shared = source(about, (scope.get("scope") or {}).get("name"))
+            yield from ((span, shared) for span in scope.get("spans") or ())
+
+
+def source(resource: Mapping[str, Any], scope: str | None) -> Source:
+    return of_resource(resource) | ({SCOPE: scope} if scope else {})
 
 
 def json_ids(span: Mapping[str, Any]) -> tuple[str, str]:
@@ -37,16 +45,16 @@ def json_ids(span: Mapping[str, Any]) -> tuple[str, str]:
     )
 
 
-def from_json_span(span: Mapping[str, Any], scope: str = "") -> Span:
+def from_json_span(span: Mapping[str, Any], shared: Source | None = None) -> Span:
     return Span(
         *json_ids(span),
         _hex(parent, 8) if (parent := _either(span, "parentSpanId", "parent_span_id")) else None,
-        span.get("name") or "",
+        str(span.get("name") or ""),
         int(_either(span, "startTimeUnixNano", "start_time_unix_nano") or 0),
         int(_either(span, "endTimeUnixNano", "end_time_unix_nano") or 0),
-        _scoped(_json_attributes(span.get("attributes")), scope),
+        {**(shared or {}), **_json_attributes(span.get("attributes"))},
         [
-            (e.get("name") or "", _json_attributes(e.get("attributes")))
+            (str(e.get("name") or ""), _json_attributes(e.get("attributes")))
             for e in span.get("events") or ()
         ],
         (span.get("status") or {}).get("code") in (_ERROR, "STATUS_CODE_ERROR"),
@@ -55,7 +63,7 @@ def from_json_span(span: Mapping[str, Any], scope: str = "") -> Span:
     )
 
 
-def from_protobuf_span(span: Any, scope: str = "") -> Span:
+def from_protobuf_span(span: Any, shared: Source) -> Span:
     return Span(
         span.trace_id.hex(),
         span.span_id.hex(),
@@ -63,8 +71,8 @@ def from_protobuf_span(span: Any, scope: str = "") -> Span:
         span.name,
         span.start_time_unix_nano,
         span.end_time_unix_nano,
-        _scoped(_protobuf_attributes(span.attributes), scope),
-        [(event.name, _protobuf_attributes(event.attributes)) for event in span.events],
+        {**shared, **protobuf_attributes(span.attributes)},
+        [(event.name, protobuf_attributes(event.attributes)) for event in span.events],
         span.status.code == _ERROR,
         span.dropped_attributes_count,
         span.flags & _REMOTE_PARENT == _REMOTE_PARENT,
@@ -73,6 +81,7 @@ def from_protobuf_span(span: Any, scope: str = "") -> Span:
 
 def from_sdk_span(span: Any) -> Span:
     """From the SDK's `ReadableSpan`."""
+    shared = source(span.resource.attributes, getattr(span.instrumentation_scope, "name", ""))
     return Span(
         f"{span.context.trace_id:032x}",
         f"{span.context.span_id:016x}",
@@ -80,7 +89,7 @@ def from_sdk_span(span: Any) -> Span:
         span.name,
         span.start_time or 0,
         span.end_time or 0,
-        _scoped(_sdk_attributes(span.attributes), getattr(span.instrumentation_scope, "name", "")),
+        {**shared, **_sdk_attributes(span.attributes)},
         [(event.name, _sdk_attributes(event.attributes)) for event in span.events],
         span.status.status_code.value == _ERROR,
         span.dropped_attributes,
@@ -112,18 +121,12 @@ def _from_console(span: Mapping[str, Any]) -> Span:
         span["name"],
         _nanoseconds(span["start_time"]),
         _nanoseconds(span["end_time"]),
-        attributes,
+        of_resource((span.get("resource") or {}).get("attributes") or {}) | attributes,
         [(event["name"], event.get("attributes") or {}) for event in span.get("events") or ()],
         (span.get("status") or {}).get("status_code") == "ERROR",
         # The console prints no count, so a span at the SDK's limit is taken to have lost some.
         int(len(attributes) == 128),
     )
-
-
-def _scoped(attributes: dict[str, Any], scope: str) -> dict[str, Any]:
-    if scope:
-        attributes[SCOPE] = scope
-    return attributes
 
 
 def _either(fields: Mapping[str, Any], name: str, other: str) -> Any:
@@ -146,7 +149,8 @@ def _nanoseconds(timestamp: str) -> int:
 def _json_attributes(pairs: Any) -> dict[str, Any]:
     if isinstance(pairs, dict):  # as MLflow saves them
         return pairs
-    return {pair["key"]: _json_value(pair.get("value") or {}) for pair in pairs or ()}
+    named = (pair for pair in pairs or () if isinstance(pair.get("key"), str))
+    return {pair["key"]: _json_value(pair.get("value") or {}) for pair in named}
 
 
 def _json_value(value: Mapping[str, Any]) -> Any:
@@ -161,7 +165,7 @@ def _json_value(value: Mapping[str, Any]) -> Any:
     return None
 
 
-def _protobuf_attributes(pairs: Any) -> dict[str, Any]:
+def protobuf_attributes(pairs: Any) -> dict[str, Any]:
     return {pair.key: _protobuf_value(pair.value) for pair in pairs}
 
 
@@ -172,7 +176,7 @@ def _protobuf_value(value: Any) -> Any:
         case "array_value":
             return [_protobuf_value(item) for item in value.array_value.values]
         case "kvlist_value":
-            return _protobuf_attributes(value.kvlist_value.values)
+            return protobuf_attributes(value.kvlist_value.values)
         case "bytes_value":
             return value.bytes_value.decode(errors="replace")
         case kind:

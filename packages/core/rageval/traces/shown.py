@@ -19,7 +19,7 @@ from rageval.traces.payloads import leaves
 # marks' order is the documents' order.
 _FIRST_MARK = 0xF0000
 _MARK = re.compile("[\U000f0000-\U0010fffd]")
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrtf])")
+_ESCAPE = re.compile(r"(?<!\\)\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrtf])")
 _NOT_LETTER = re.compile("[^\\w\U000f0000-\U0010fffd]+")
 _ASCII_NOT_LETTERS = bytes(code for code in range(128) if _NOT_LETTER.match(chr(code)))
 _BREAK = "\x00"

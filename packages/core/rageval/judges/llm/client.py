@@ -10,12 +10,13 @@ from typing import Any
 
 from rageval.calls.cache import cache_key
 from rageval.calls.failures import TruncatedError, UnusableReplyError
+from rageval.calls.gateway import Request
 from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import Usage, estimate_tokens
 from rageval.errors import JudgeError
 from rageval.judges.base import Inquiry
 from rageval.judges.llm.chat import ChatModel, ChatReply, ChatRequest
-from rageval.judges.llm.forms import TEXT, Form
+from rageval.judges.llm.forms import FLAG, TEXT, Form
 
 _UNUSABLE_REPLIES = 2
 _TRUNCATED_REPLIES = 3
@@ -25,6 +26,10 @@ _MOST_ROOM = 16_384
 _TRANSLATE = (
     "Translate the instructions into the given language, keeping their meaning exactly. "
     "Leave the word noncommittal as it is."
+)
+_PROBE_FORM = Form({"met": FLAG})
+_PROBE = ChatRequest(
+    'Reply with the JSON object {"met": true}.', '{"question": "Ready?"}', _PROBE_FORM.schema, 32
 )
 
 
@@ -79,8 +84,8 @@ class Asker:
             return form.made_up(json.loads(first.data), key)
         request, unusable, truncated = first, 0, 0
         while True:
-            send = partial(self.chat.complete, request)
-            reply = await gateway.send(self.info, send, self._guess(request, form), inquiry.order)
+            calls = self._call(request, form), self._call(_PROBE, _PROBE_FORM)
+            reply = await gateway.send(self.info, *calls, inquiry.order)
             try:
                 answer = form.read(_whole_text(reply, form))
             except TruncatedError:
@@ -104,6 +109,9 @@ class Asker:
             else:
                 gateway.remember(key, reply.text.encode(errors="replace"))
                 return answer
+
+    def _call(self, request: ChatRequest, form: Form) -> Request[ChatReply]:
+        return Request(partial(self.chat.complete, request), self._guess(request, form))
 
     def _guess(self, request: ChatRequest, form: Form) -> Usage:
         return self.info.bill(estimate_tokens(request.with_schema() + request.data), form.tokens)

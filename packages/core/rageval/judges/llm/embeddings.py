@@ -10,7 +10,7 @@ from typing import Any
 from rageval._util.threads import in_thread
 from rageval.calls.cache import cache_key
 from rageval.calls.failures import RejectedError, TooLongError, classify
-from rageval.calls.gateway import Metered
+from rageval.calls.gateway import Metered, Request
 from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import estimate_tokens
 from rageval.errors import JudgeError
@@ -84,16 +84,20 @@ class RemoteEmbedder(Embedder):
         )
 
     async def _paid(self, inquiry: Inquiry, texts: list[str]) -> list[bytes]:
-        gateway, guess = inquiry.gateway, self.info.bill(sum(map(estimate_tokens, texts)), 0)
+        gateway, request = inquiry.gateway, self._call_for(texts)
         if gateway.dry_run:
-            gateway.ledger.settle(guess)
+            gateway.ledger.settle(request.guess)
             return [_packed([1.0])] * len(texts)
-        vectors = await gateway.send(self.info, partial(self._send, texts), guess, inquiry.order)
+        vectors = await gateway.send(self.info, request, self._call_for(["ok"]), inquiry.order)
         if len(vectors) != len(texts):
             raise JudgeError(f"{self.name} gave {len(vectors)} vectors for {len(texts)} texts.")
         for text, vector in zip(texts, vectors, strict=True):
             gateway.remember(self._key(text), vector)
         return vectors
+
+    def _call_for(self, texts: list[str]) -> Request[list[bytes]]:
+        guess = self.info.bill(sum(map(estimate_tokens, texts)), 0)
+        return Request(partial(self._send, texts), guess)
 
     def _key(self, text: str) -> str:
         return cache_key("embedding", self.name, self.identity, text)

@@ -46,6 +46,8 @@ class Endpoint:
             raise InputError("The base URL must look like http://localhost:11434/v1.")
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         """The base URL without any credentials in it."""
+        self.key_digest = hash(self._api_key)
+        """Tells one customer's key from another's, within this process."""
 
     async def post(
         self, path: str, body: dict[str, Any], **extra: dict[str, str]

@@ -5,6 +5,7 @@ import os
 import threading
 from typing import Any, Generic, TypeVar
 
+from rageval._util.forks import around_fork, holding
 from rageval._util.threads import in_thread
 from rageval.calls.model_info import ModelInfo
 from rageval.errors import InputError, RunStoppedError
@@ -17,6 +18,7 @@ Source = str | os.PathLike[str]
 _loaded: dict[tuple[type, Spec], Any] = {}
 _missing: set[Spec] = set()
 _loading, _trying = threading.Lock(), threading.Lock()
+around_fork(lambda: holding(_trying, _loading))
 _log = logging.getLogger("rageval")
 
 

@@ -15,11 +15,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from rageval._util.threads import in_thread
-from rageval.online.receiver.decoding import JSON, PROTOBUF, RefusedError, decode, too_large
+from rageval.online.receiver.decoding import JSON, PROTOBUF, UNPACK, RefusedError, decode, too_large
 from rageval.online.receiver.prometheus import Figures
 from rageval.online.receiver.service import Receiver
 
 _MOST_BODIES = 32
+"""Of the largest size. Uploads are bounded by their bytes, so stalled ones keep no other out."""
 _READ_SECONDS = 30
 _HEADERS = {503: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}
 
@@ -27,7 +28,7 @@ _HEADERS = {503: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}
 class Routes:
     def __init__(self, receiver: Receiver, figures: Figures, token: str | None, limit: int) -> None:
         self._receiver, self._figures, self._token, self._limit = receiver, figures, token, limit
-        self._bodies = 0
+        self._held = 0
         self._decoding = asyncio.Lock()  # one at a time: a decoded body is many times its size
 
     def app(self) -> Starlette:
@@ -40,8 +41,13 @@ class Routes:
         return Starlette(routes=routes, exception_handlers={RefusedError: _refusal})
 
     async def _health(self, request: Request) -> Response:
-        counts = {"counts": asdict(self._receiver.counts)} if self._is_known(request) else {}
-        return JSONResponse({"status": "ok", **counts})
+        receiver = self._receiver
+        problem = receiver.problem
+        said: dict[str, Any] = {"status": "failing" if problem else "ok"}
+        if self._is_known(request):
+            more = {"problem": problem, "judge_paused": receiver.outage}
+            said |= {"counts": asdict(receiver.counts), **{k: v for k, v in more.items() if v}}
+        return JSONResponse(said, 503 if problem else 200)
 
     async def _metrics(self, request: Request) -> Response:
         self._require_token(request)
@@ -51,38 +57,35 @@ class Routes:
         self._require_token(request)
         kind = _content_type(request)
         encoding = request.headers.get("content-encoding", "identity").lower()
-        if kind not in (PROTOBUF, JSON) or encoding not in ("identity", "gzip"):
-            raise RefusedError(415, f"Send {PROTOBUF} or {JSON}, plain or gzipped.")
-        if self._bodies >= _MOST_BODIES:
-            raise RefusedError(503, "Too many exports at once. Send this again later.")
-        self._bodies += 1
+        if kind not in (PROTOBUF, JSON) or encoding not in UNPACK:
+            raise RefusedError(415, f"Send {PROTOBUF} or {JSON}: plain, gzip or deflate.")
+        body = bytearray()
         try:
-            body = await self._body(request)
+            await self._read(request, body)
             async with self._decoding:
                 rejected = await in_thread(
-                    lambda: self._receiver.accept(
-                        decode(body, kind, encoding == "gzip", self._limit)
-                    )
+                    lambda: self._receiver.accept(decode(bytes(body), kind, encoding, self._limit))
                 )
         finally:
-            self._bodies -= 1
+            self._held -= len(body)
         reply = ExportTraceServiceResponse()
         if rejected:
             reply.partial_success.rejected_spans = rejected
             reply.partial_success.error_message = "They are malformed, or their trace is too large."
         return _encoded(reply, request, 200)
 
-    async def _body(self, request: Request) -> bytes:
-        body = bytearray()
+    async def _read(self, request: Request, body: bytearray) -> None:
         try:
             async with asyncio.timeout(_READ_SECONDS):
                 async for chunk in request.stream():
                     body += chunk
+                    self._held += len(chunk)
                     if len(body) > self._limit:
                         raise too_large(self._limit)
+                    if self._held > _MOST_BODIES * self._limit:
+                        raise RefusedError(503, "Too many exports at once. Send this again later.")
         except (TimeoutError, ClientDisconnect):
             raise RefusedError(408, "The body did not arrive.") from None
-        return bytes(body)
 
     def _is_known(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")

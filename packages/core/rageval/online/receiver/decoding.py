@@ -15,7 +15,7 @@ from rageval.traces import otlp
 from rageval.traces.span import Span
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
-UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
 class RefusedError(Exception):
@@ -33,14 +33,28 @@ class Entry(NamedTuple):
     read: Callable[[], Span]
 
 
+def _inflated(body: bytes, most: int) -> bytes:
+    plain = (stream := zlib.decompressobj()).decompress(body, most)
+    if len(plain) < most and not stream.eof:
+        raise EOFError
+    return plain
+
+
+UNPACK: dict[str, Callable[[bytes, int], bytes]] = {
+    "identity": lambda body, most: body,
+    "gzip": lambda body, most: gzip.GzipFile(fileobj=io.BytesIO(body)).read(most),
+    "deflate": _inflated,
+}
+UNPACK["zlib"] = UNPACK["deflate"]  # the Collector's other name for it
+
+
 def too_large(limit: int) -> RefusedError:
     return RefusedError(413, f"The body is over {limit} bytes, unzipped. Send smaller batches.")
 
 
-def decode(body: bytes, content_type: str, zipped: bool, limit: int) -> list[Entry]:
+def decode(body: bytes, content_type: str, encoding: str, limit: int) -> list[Entry]:
     try:
-        if zipped:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+        body = UNPACK[encoding](body, limit + 1)
         if len(body) > limit:
             raise too_large(limit)
         return list(_from_protobuf(body) if content_type == PROTOBUF else _from_json(body))
@@ -50,22 +64,22 @@ def decode(body: bytes, content_type: str, zipped: bool, limit: int) -> list[Ent
 
 def _from_protobuf(body: bytes) -> Iterator[Entry]:
     for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
-        for span, scope in (
-            (s, each.scope.name) for each in resource.scope_spans for s in each.spans
-        ):
+        about = otlp.protobuf_attributes(resource.resource.attributes)
+        scopes = ((otlp.source(about, each.scope.name), each) for each in resource.scope_spans)
+        for shared, span in ((shared, s) for shared, each in scopes for s in each.spans):
             valid = len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.trace_id)
             yield Entry(
                 span.trace_id.hex() if valid else None,
-                partial(otlp.from_protobuf_span, span, scope),
+                partial(otlp.from_protobuf_span, span, shared),
             )
 
 
 def _from_json(body: bytes) -> Iterator[Entry]:
-    for span, scope in otlp.json_spans(json.loads(body)):
+    for span, shared in otlp.json_spans(json.loads(body)):
         try:
             trace_id = otlp.json_ids(span)[0]
         except UNREADABLE:
             trace_id = ""
         yield Entry(
-            trace_id if trace_id.strip("0") else None, partial(otlp.from_json_span, span, scope)
+            trace_id if trace_id.strip("0") else None, partial(otlp.from_json_span, span, shared)
         )

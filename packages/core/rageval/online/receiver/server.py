@@ -25,7 +25,7 @@ def serve(
             f"{host} can be reached from other machines, so it needs a bearer token. "
             f"Set {TOKEN_VARIABLE}, or leave out --host."
         )
-    figures = Figures()
+    figures = Figures(options["by"])
     receiver = Receiver(**options, on_result=figures.add_row, on_alert=figures.add_alert)
     figures.watch(receiver)
     try:
@@ -33,6 +33,7 @@ def serve(
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {port} of {host} cannot be used: {error}.") from None
+    receiver.begin()
     app = Routes(receiver, figures, token, body_limit).app()
     server = uvicorn.Server(
         uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=3)

@@ -1,27 +1,23 @@
 """A scorer that is fed batches of spans, and loses none that it has acknowledged."""
 
 import contextlib
-import json
-import logging
-import re
-import sqlite3
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
+from rageval._util.database import BROKEN
 from rageval.calls.cache import cache_folder
-from rageval.online.backlog import PendingTrace
+from rageval.online.alerts import Watch
+from rageval.online.groups import Group
+from rageval.online.keeper import Keeper
+from rageval.online.pending import PendingTrace, size_of
 from rageval.online.receiver.decoding import UNREADABLE, Entry, RefusedError
-from rageval.online.receiver.spool import Spool
 from rageval.online.scorer import Scorer
-from rageval.online.trace_buffer import size_of
 from rageval.traces.span import Span
 
 _LOOKED_AT = 16
 """Spans of each export, to learn whether its tracer names conversations."""
-_log = logging.getLogger("rageval")
-_TRACE_ID = re.compile(rb'"trace_id": "([0-9a-f]{32})"')
 
 
 class Receiver(Scorer):
@@ -29,23 +25,53 @@ class Receiver(Scorer):
     _queues_callbacks = False  # they only count, and /metrics must agree with /health
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        for assignment in self._assignments:
-            assignment.prepare()
+        self.spans: Counter[str] = Counter()
+        self._is_stopping = False
+        self._refusal: str | None = None
+        spool = bool(options.get("out")) or cache_folder() / "receiver"
+        super().__init__(*args, **options, spool=spool)
+
+    def _renew(self) -> None:
+        # Its spool holds spans too, so it shares its queue with no other.
+        self._settings = replace(self._settings, judged_by=self._token)
+        super()._renew()
         pipeline = self._pipeline
+        assert pipeline.worker.keeper
+        self._keeper: Keeper = pipeline.worker.keeper
         self._backlog, self._buffer, self._intake = (
             pipeline.backlog,
             pipeline.buffer,
             pipeline.intake,
         )
-        self._run_file = run_file = pipeline.outputs.run_file
-        self.spans: Counter[str] = Counter()
-        self._spool: Spool | None = Spool(
-            run_file.path if run_file else cache_folder() / "receiver"
-        )
-        self._spooled: dict[PendingTrace, list[str]] = {}
-        pipeline.worker.keeps_waiting = True
-        self._take_up(list(self._spool.waiting()))
+        self._intake.service, self.groups = {}, pipeline.worker.shared.groups
+        self._backlog.on_done = self._tick_off
+
+    def _go_live(self) -> None:
+        for assignment in self._settings.bound:
+            assignment.prepare()
+
+    def begin(self) -> None:
+        """Take up what the last process left."""
+        spans = list(self._keeper.spool.spans())
+        self._keeper.look_up({span.trace_id for span in spans})
+        with self._backlog.lock:
+            self._hold(spans)
+            super()._go_live()
+
+    @property
+    def watches(self) -> dict[Group, Watch]:
+        return self._pipeline.outputs.watches.by_group
+
+    @property
+    def problem(self) -> str | None:
+        """What keeps rows or spans from being stored."""
+        run_file = self._pipeline.worker.shared.run_file
+        return (run_file.problem if run_file else None) or self._refusal or self._keeper.problem
+
+    @property
+    def outage(self) -> str | None:
+        """Why requests wait for the judge."""
+        return self._pipeline.worker.outage.reason
 
     def accept(self, entries: Sequence[Entry]) -> int:
         """Store the sampled spans. Returns how many spans were rejected for good."""
@@ -63,16 +89,19 @@ class Receiver(Scorer):
                 except UNREADABLE:
                     invalid += 1
         with self._backlog.lock:
-            if (spool := self._spool) is None:
+            if self._is_stopping:
                 raise RefusedError(503, "The receiver is stopping.")
-            fresh = [span for span in spans if not spool.has(span)]
-            fits = self._fits(fresh)
-            # Open traces get their spans even then, or they could never finish and make room.
-            taken = [span for span in fresh if fits or self._buffer.holds(span.trace_id)]
+            spool = self._keeper.spool
             try:
+                fresh = [span for span in spans if not spool.has(span)]
+                fits = self._fits(fresh)
+                # Open traces get their spans even then, or they could never finish and make room.
+                taken = [span for span in fresh if fits or self._buffer.holds(span.trace_id)]
                 spool.add(taken)
-            except sqlite3.Error as error:
-                raise RefusedError(503, f"The spans cannot be stored: {error}.") from None
+            except BROKEN as error:
+                self._refusal = f"The spans cannot be stored in {spool.path}: {error}."
+                raise RefusedError(503, self._refusal) from None
+            self._refusal = None if taken else self._refusal
             dropped = self._hold(taken)
             if not fits:
                 raise RefusedError(503, "The judge is behind. Send this again later.")
@@ -89,9 +118,10 @@ class Receiver(Scorer):
         """Score the complete traces, within the deadline. Returns how many are left on disk."""
         self.flush(self._backlog.limits.exit_deadline)
         with self._backlog.lock:
-            if self._spool:
-                self._spool.close()
-            self._spool = None
+            self._is_stopping = self._pipeline.closed = True
+            for held in self._backlog.hurry(self._pipeline, also_open=True):
+                self._backlog.release(held)
+            self._keeper.close()
             return self.counts.pending
 
     def _fits(self, spans: Sequence[Span]) -> bool:
@@ -105,38 +135,13 @@ class Receiver(Scorer):
         dropped = 0
         for span in spans:
             if held := self._buffer.place_for(span.trace_id):
-                if held not in self._spooled:
-                    held.on_done.append(self._tick_off)
-                self._spooled.setdefault(held, []).append(span.span_id)
                 self._buffer.add(held, span)
-            elif self._spool:
-                self._spool.finish(span.trace_id, [span.span_id])
+            else:
+                self._keeper.discard(span.trace_id, [span.span_id])
                 dropped += 1
         return dropped
 
     def _tick_off(self, held: PendingTrace) -> None:
-        span_ids = self._spooled.pop(held)
-        try:
-            if self._spool:
-                self._spool.finish(held.trace_id, span_ids)
-        except sqlite3.Error as error:
-            _log.warning("A finished trace stays in the spool: %s.", error)
-
-    def _take_up(self, spans: Sequence[Span]) -> None:
-        """What the last process left. It may have died between writing a row and ticking it off."""
-        traces = {span.trace_id.encode() for span in spans}
-        if traces and self._run_file:
-            self._intake.scored_before = _scored(self._run_file.path, traces)
-        with self._backlog.lock:
-            self._hold(spans)
-
-
-def _scored(run_file: Path, traces: set[bytes]) -> set[tuple[str | None, str | None]]:
-    found = set()
-    with run_file.open("rb") as lines:
-        for line in lines:
-            if not traces.isdisjoint(_TRACE_ID.findall(line)):
-                with contextlib.suppress(ValueError, KeyError):  # a torn line was not scored
-                    sample = json.loads(line)["sample"]
-                    found.add((sample["trace_id"], sample["span_id"]))
-    return found
+        if held.span_ids:
+            # Other traffic is most of all, and to meet it twice costs nothing.
+            self._keeper.discard(held.trace_id, held.span_ids, remember=held.outcome != "skipped")

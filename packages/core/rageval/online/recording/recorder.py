@@ -14,7 +14,8 @@ from typing import Any, Literal
 from opentelemetry import trace
 
 from rageval._util.judge_flag import judging
-from rageval.online.backlog import Backlog, PendingTrace
+from rageval.online.backlog import Backlog
+from rageval.online.pending import PendingTrace
 from rageval.online.recording.export import span_attributes
 from rageval.online.recording.guard import report
 from rageval.online.recording.snapshot import Describe, Snapshots, TooLargeError

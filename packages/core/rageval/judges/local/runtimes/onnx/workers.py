@@ -10,7 +10,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from rageval._util.threads import after_fork, at_exit, settle
+from rageval._util.forks import after_fork, around_fork, holding
+from rageval._util.threads import at_exit, settle
 
 _MOST = 16
 
@@ -53,5 +54,6 @@ class _Workers:
 
 
 workers = _Workers()
+around_fork(lambda: holding(*workers._running))  # onnxruntime has locks of its own
 after_fork(workers.reset)
 at_exit(workers.halt, last=True)

@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from rageval._util.threads import after_fork, at_exit
+from rageval._util.forks import after_fork
+from rageval._util.threads import at_exit
 from rageval.judges.local.runtimes import Forward, Tokens
 
 PAD_TO = 8
