@@ -9,6 +9,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 from apps import chain
 from common import print_table
+from rageval.online.loop import background
 from rageval_langchain import RagEvalCallbackHandler
 
 ROUNDS, REQUESTS = 20, 150
@@ -49,12 +50,19 @@ def in_blocks(app, measure):
     return [statistics.fmean(each) for each in (latencies(app, DoesNothing(), REQUESTS), measure())]
 
 
+def undisturbed(app, handler):
+    """With the scorer's thread held, which otherwise takes its turns at Python's one lock."""
+    with background.parked():
+        return against_nothing(app, handler)
+
+
 def added_latency():
     app = chain()
-    unsampled, sampled = (RagEvalCallbackHandler([], sample_rate=rate) for rate in (0, 1))
+    unsampled, sampled = (RagEvalCallbackHandler([], sample_rate=rate) for rate in (1e-12, 1))
     ways = {
         "rageval, unsampled": lambda: against_nothing(app, unsampled),
         "rageval, sampled": lambda: in_blocks(app, lambda: latencies(app, sampled, REQUESTS)),
+        "of that, on the request's own path": lambda: undisturbed(app, sampled),
         "OpenInference": lambda: in_blocks(app, lambda: with_openinference(app)),
     }
     rounds = {name: [] for name in ways}
@@ -62,7 +70,7 @@ def added_latency():
         for name, way in ways.items():
             rounds[name].append(way())
             sampled.flush()
-    assert sampled.counts.scored == unsampled.counts.not_sampled == ROUNDS * REQUESTS
+    assert sampled.counts.scored / 2 == unsampled.counts.not_sampled == ROUNDS * REQUESTS
     rows = []
     for name, pairs in rounds.items():
         base, added = (

@@ -177,3 +177,17 @@ def test_one_call_runs_an_engine_over_questions(endpoint, make):
         ("And then?", ()),
     ]
     assert (result["faithfulness"], result.summary["faithfulness"].scored) == (0.5, 2)
+
+
+def test_instrument_twice_scores_each_request_once(endpoint, caplog):
+    first, second = (instrument(["faithfulness"], "judge") for _ in range(2))
+    with second:
+        app().query(QUESTION)
+    assert first is second and first.counts == Counts(seen=1, scored=1)
+    rows = []
+    old, new = (instrument([], on_result=lambda row: rows.append(row.time)) for _ in range(2))
+    with old, new:
+        app().query(QUESTION)
+    assert len(rows) == new.counts.scored == 1 and "takes over" in caplog.text
+    with instrument(["faithfulness"], "judge"), instrument(["faithfulness"], "other"):
+        assert "judged twice" in caplog.text

@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
+from rageval import InputError, evaluate
 from support import FIXTURES, TWO_OF_THREE, numbered_rows, write_jsonl
+from support.endpoint import said
 
 
 @pytest.fixture
@@ -80,3 +84,30 @@ def test_a_broken_line_is_named_before_anything_is_scored(endpoint, cli, data):
     ran = cli("score", data, "--llm", "judge")
     assert (ran.status, endpoint.calls) == (2, [])
     assert "line 5" in ran.err
+
+
+@pytest.mark.parametrize("flag", ["--out", "--markdown"])
+def test_no_output_may_be_the_data_under_any_name(endpoint, cli, data, flag):
+    (link := data.with_name("link.jsonl")).symlink_to(data)
+    before = data.read_bytes()
+    ran = cli("score", data, "--llm=judge", flag, link, "--overwrite")
+    assert ran.status == 2 and "also an input" in ran.err and "--overwrite" not in ran.err
+    with pytest.raises(InputError, match="also an input"):
+        evaluate(data, ["faithfulness"], "judge", out=link, overwrite=True)
+    assert data.read_bytes() == before
+
+
+def test_failed_scores_decide_the_exit_status(endpoint, cli, tmp_path):
+    data = write_jsonl(tmp_path / "rows.jsonl", numbered_rows(3))
+    command = "score", data, "--llm=judge", "--metrics=faithfulness", "--no-cache"
+    endpoint.script = lambda call: said("No JSON.")
+    assert cli(*command).status == 3
+    endpoint.script = lambda call: said("No JSON.") if "Crate 1" in str(call.body) else None
+    limits = ([], ["--max-failed=0"], ["--max-failed=0.5"])
+    assert [cli(*command, *limit).status for limit in limits] == [0, 1, 0]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_named_by_its_path(endpoint, cli, data):
+    ran = cli("score", data, "--llm=judge", "--metrics=faithfulness", "--markdown=/dev/full")
+    assert ran.status == 2 and "No space left on device: '/dev/full'" in ran.err

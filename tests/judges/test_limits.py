@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rageval import InputError, RunStoppedError, estimate, evaluate, load_run
+from rageval.calls.cache import Cache
 from rageval.judges import LLMJudge, ModelInfo
 from rageval.metrics import Metric, Rubric
 from rageval.online import Scorer
@@ -102,3 +103,16 @@ def test_a_metric_that_declares_no_asks_is_priced_and_named_in_an_estimate(endpo
         evaluate(numbered_rows(3), [Undeclared()], "judge", max_cost=1)
     assert estimate(numbered_rows(3), [Undeclared()], "judge").requests == 0
     assert "undeclared declares no `asks`" in caplog.text and not endpoint.calls
+
+
+def test_the_cache_keeps_to_its_size_by_forgetting_the_oldest(monkeypatch):
+    monkeypatch.setenv("RAGEVAL_CACHE_MB", "1")
+    cache = Cache.default()
+    for number in range(400):
+        cache.put(str(number), bytes(10_000))
+    assert cache.get("0") is None and cache.get("399") and 70 < cache.count() < 110
+    cache._database.close()
+    assert cache.path.stat().st_size < 1.1 * 2**20
+    monkeypatch.setenv("RAGEVAL_CACHE_MB", "lots")
+    with pytest.raises(InputError, match="RAGEVAL_CACHE_MB"):
+        Scorer([])

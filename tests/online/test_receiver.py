@@ -5,19 +5,24 @@ import gzip
 import json
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import urllib.error
 import urllib.request
+import zlib
 
 import pytest
 from google.rpc.status_pb2 import Status
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.trace import set_span_in_context
 from prometheus_client.parser import text_string_to_metric_families
 
 from rageval import load_run
 from rageval.online.receiver.decoding import decode
 from rageval.online.receiver.service import Receiver
 from support import FERRY, FIXTURES, ROOT, eventually
+from support.endpoint import error
 from support.spans import as_json, as_protobuf, collecting, rag_request, spans_in
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
@@ -235,3 +240,95 @@ def test_any_address_but_loopback_needs_a_token(cli, monkeypatch):
     monkeypatch.setattr("socket.create_server", lambda *given, **named: pytest.fail("it listened"))
     ran = cli("serve", "--host", "0.0.0.0")
     assert ran.status == 2 and "RAGEVAL_SERVE_TOKEN" in ran.err
+
+
+def test_deflate_is_taken_and_bounded(serve, out):
+    served, packed = serve("--max-body=0.1"), zlib.compress(as_protobuf(spans()))
+    for body, status in ((packed[:-9], 400), (zlib.compress(bytes(10**7)), 413), (packed, 200)):
+        assert served.export(body, content_encoding="deflate")[0] == status
+    served.stop()
+    assert questions(out) == ["Q0?"]
+
+
+def test_no_odd_value_anywhere_in_a_json_export_gets_a_500(serve, out):
+    def variants(value):
+        yield from (None, 7, -1e400, "x", [[]], {"a": {}}, True, 10**30)
+        keys = (
+            list(value)[:8]
+            if isinstance(value, dict)
+            else range(isinstance(value, list) and len(value[:1]))
+        )
+        for key in keys:
+            for odd in variants(value[key]):
+                (changed := value.copy())[key] = odd
+                yield changed
+
+    served, export = serve("--sample-rate=0.99"), json.loads(as_json(spans()))
+    for number, odd in enumerate(variants(export)):
+        body = re.sub(r'(?<="traceId": ")\w{32}', f"{number + 1:032x}", json.dumps(odd))
+        assert served.export(body.encode(), JSON)[0] in (200, 400), odd
+    served.stop()
+    assert number > 100 and "Q0?" in questions(out)
+
+
+def test_stalled_uploads_keep_no_other_out(serve):
+    served = serve()
+    head = f"POST /v1/traces HTTP/1.1\r\nHost: a\r\nContent-Type: {JSON}\r\n"
+    head += "Content-Length: 99\r\n\r\n{"
+    with contextlib.ExitStack() as stack:
+        for _ in range(100):
+            address = "127.0.0.1", int(served.url.rpartition(":")[2])
+            stack.enter_context(socket.create_connection(address)).sendall(head.encode())
+        assert served.export(as_protobuf(spans()))[0] == 200
+
+
+@pytest.mark.parametrize("kind", ["health checks", "a caller's parent", "plain model calls"])
+def test_other_traffic_gives_up_its_place(serve, out, kind):
+    provider, exporter = collecting()
+    tracer, served = provider.get_tracer("app"), serve("--max-pending=10")
+    call = {"openinference.span.kind": "LLM", "input.value": "Hi", "output.value": "Hello"}
+    for _ in range(10):
+        above = set_span_in_context(tracer.start_span("caller")) if "parent" in kind else None
+        tracer.start_span("GET", above, attributes=call if "model" in kind else {}).end()
+    assert served.export(as_protobuf(exporter.get_finished_spans()))[0] == 200
+    eventually(lambda: served.export(as_protobuf(spans()))[0] == 200, 30)  # the timeout is 60
+    eventually(lambda: questions(out) == ["Q0?"])
+
+
+def test_text_leaves_the_spool_once_it_is_redacted(serve, endpoint, out):
+    def stored():
+        return b"".join(path.read_bytes() for path in out.parent.glob("*.spool-*"))
+
+    endpoint.script = lambda call: error(503, "Down.")
+    serve("--redact=builtins:str.upper").export(as_protobuf(spans(3)))
+    eventually(lambda: b"TEA COSTS 2" in (text := stored()) and b"Tea costs" not in text)
+    endpoint.script = lambda call: None
+    eventually(lambda: len(questions(out)) == 3 and b"TEA" not in stored())
+
+
+def test_health_fails_while_rows_cannot_be_written_and_none_is_lost(serve, out):
+    served = serve()
+    out.unlink()
+    out.mkdir()
+    served.export(as_protobuf(spans(2)))
+    eventually(lambda: served.send("/health")[0] == 503)
+    assert str(out) in json.loads(served.send("/health")[2])["problem"]
+    assert served.figure("rageval_failing") == 1
+    out.rmdir()
+    eventually(lambda: served.figure("rageval_requests_total", outcome="scored") == 2)
+    assert served.send("/health")[0] == 200 and questions(out) == ["Q0?", "Q1?"]
+
+
+def test_series_and_alerts_are_broken_down_by_labels_up_to_a_cap(serve):
+    served = serve("--by=service.version", "--max-groups=2", "--alert-below=faithfulness=0.5")
+    for version, answer, count in (("1", FERRY, 40), ("2", "Tea is free.", 20), ("3", FERRY, 1)):
+        provider, exporter = collecting(resource=Resource.create({"service.version": version}))
+        for _ in range(count):
+            rag_request(provider.get_tracer("app"), "Q?", [FERRY], answer)
+        served.export(as_protobuf(exporter.get_finished_spans()))
+        eventually(lambda: not served.figure("rageval_pending"))
+    counted = [served.figure("rageval_score_count", service_version=v) for v in ("1", "2", "other")]
+    assert counted == [40, 20, 1]
+    assert served.figure("rageval_rolling", value="mean", service_version="1") == 1
+    assert served.figure("rageval_alerts_total", service_version="2") == 1
+    assert served.figure("rageval_alerts_total") == 1

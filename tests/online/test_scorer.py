@@ -13,9 +13,9 @@ from rageval import InputError, load_run
 from rageval.judges import LLMJudge
 from rageval.online import Counts, Limits, Scorer
 from rageval.online.sampling import Sampler
-from support import FERRY, ROOT, eventually
+from support import FERRY, eventually
 from support.endpoint import Endpoint, error
-from support.live import Given, Hung, adds_up, ask
+from support.live import Given, Hung, adds_up, ask, run_script
 from support.spans import collecting
 
 try:
@@ -236,19 +236,6 @@ def test_events_and_metrics_are_tied_to_the_span_and_hold_no_text_unless_asked(
         if each.value
     }
     assert outcomes == {"scored": 1, "skipped": 1}
-
-
-def run_script(body):
-    head = "import os, sys; from rageval.online import *; from support.live import *\n"
-    ran = subprocess.run(
-        [sys.executable, "-c", head + body],
-        cwd=ROOT / "tests",
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=True,
-    )
-    return ran.stdout.split(), ran.stderr
 
 
 def test_forked_workers_score_their_own_requests_into_one_run_file(tmp_path):

@@ -136,3 +136,18 @@ def test_exported_csv_is_marked_as_utf_8_and_runs_no_formula(endpoint, out, cli)
     assert text.startswith("\ufeff")
     (row,) = csv.DictReader(io.StringIO(text[1:]))
     assert (row["question"], row["answer"], row["'+note"]) == ("'=1+1", "'@周二", "'\tcmd")
+
+
+@pytest.mark.parametrize("position", [10**12, -1, 1.5, "a"])
+def test_a_position_that_cannot_be_true_costs_that_line_only(endpoint, out, position):
+    run(out)
+    out.write_text(
+        out.read_text().replace('"position": 1,', f'"position": {json.dumps(position)},')
+    )
+    assert len(load_run(out).rows) == len(ROWS) - 1
+
+
+def test_exported_csv_holds_no_control_character(endpoint, out, cli):
+    run(out, [ROWS[0] | {"answer": "A\x1b[2J\x00\r\nB\tC", "note\x07": ["\x9b\u202e"]}])
+    (row,) = csv.DictReader(io.StringIO(cli("export", out, "--format=csv").out, newline=""))
+    assert row["answer"] == "A\\x1b[2J\\x00\nB\tC" and row["note\\x07"].isascii()

@@ -1,6 +1,9 @@
+import subprocess
+import sys
 import threading
 
 from rageval.metrics import Metric
+from support import ROOT
 
 
 class Given(Metric):
@@ -25,3 +28,16 @@ def ask(scorer, answer="1", question="When?", contexts=("At six.",), **metadata)
 
 def adds_up(counts):
     return 2 * counts.seen == sum(vars(counts).values())
+
+
+def run_script(body):
+    head = "import os, sys; from rageval.online import *; from support.live import *\n"
+    ran = subprocess.run(
+        [sys.executable, "-c", head + body],
+        cwd=ROOT / "tests",
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=True,
+    )
+    return ran.stdout.split(), ran.stderr

@@ -7,9 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from traceback import walk_stack
+from types import CodeType
 
 LONGEST_WAIT = 30
 """Seconds for which one guard may hold up a fork."""
+_PATIENCE = 2
+"""Seconds after which a thread that imports nothing is taken to be waiting in some other way."""
+_WAITING = {"_work", "wait", "select", "read", "readinto", "recv", "recv_into"}
+"""Where a thread is while it waits for a job or for a reply."""
 
 
 def after_fork(reset: Callable[[], object]) -> None:
@@ -47,22 +52,28 @@ def holding(*locks: threading.Lock) -> Iterator[None]:
 
 
 @contextmanager
-def _no_import_under_way() -> Iterator[None]:
-    """A module that one of our threads has half imported could never be used in the child."""
-    end = time.monotonic() + LONGEST_WAIT
-    while _is_importing() and time.monotonic() < end:
-        time.sleep(0.01)
+def _threads_at_rest() -> Iterator[None]:
+    """Waits until ours only wait. At work, they may hold a lock of any library that they use."""
+    start = time.monotonic()
+    calm_from = start + _PATIENCE
+    while (now := time.monotonic()) < start + LONGEST_WAIT:
+        stacks = _our_stacks()
+        # A module that is half imported could never be used in the child.
+        if any(code.co_filename.startswith("<frozen importlib") for s in stacks for code in s):
+            calm_from = now + _PATIENCE
+        elif now > calm_from or all(stack[0].co_name in _WAITING for stack in stacks):
+            break
+        time.sleep(0.002)
     yield
 
 
-def _is_importing() -> bool:
+def _our_stacks() -> list[list[CodeType]]:
     ours = {each.ident for each in threading.enumerate() if each.name.startswith("rageval-")}
-    return any(
-        frame.f_code.co_filename.startswith("<frozen importlib")
+    return [
+        [frame.f_code for frame, _ in walk_stack(top)]
         for thread, top in sys._current_frames().items()
         if thread in ours and thread != threading.get_ident()
-        for frame, _ in walk_stack(top)
-    )
+    ]
 
 
-around_fork(_no_import_under_way)
+around_fork(_threads_at_rest)

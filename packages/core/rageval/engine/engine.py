@@ -69,7 +69,8 @@ class Engine:
 
         `own` are the caller's objects for the same metrics, where callers share an engine.
         """
-        bound = own or self.assignments
+        if not (bound := own or self.assignments):
+            return Row(sample, {})
         self._same_model.check(sample)
         first = Inquiry(
             sample.question, self.gateway, sample.history, sample.rewritten_question, order=order

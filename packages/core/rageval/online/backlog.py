@@ -4,11 +4,10 @@ import logging
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rageval.online.limits import Counts, Limits, Outcome
+from rageval.online.limits import Counts, Limits, Outcome, Tally, new_tally
 from rageval.online.pending import PendingTrace, State, size_of
 from rageval.traces.span import Span
 
@@ -25,7 +24,7 @@ class Backlog:
         self.lock = threading.RLock()
         self._changed = threading.Condition(self.lock)
         self.on_done: Callable[[PendingTrace], object] = bool
-        self._counts: Counter[str] = Counter()
+        self._counts = new_tally()
         self._live: dict[PendingTrace, None] = {}
         self._open: dict[PendingTrace, None] = {}
         self._bytes = 0
@@ -33,7 +32,7 @@ class Backlog:
     @property
     def counts(self) -> Counts:
         with self.lock:
-            return Counts(**self._counts)
+            return Counts._of(self._counts)
 
     def __len__(self) -> int:
         return len(self._live)
@@ -48,19 +47,19 @@ class Backlog:
     def is_crowded(self) -> bool:
         return not self.has_room(len(self._live), self._bytes)
 
-    def count(self, tally: Counter[str], outcome: Outcome) -> None:
+    def count(self, tally: Tally, outcome: Outcome) -> None:
         """A request that was never held."""
         with self.lock:
-            self._add(tally, "seen", 1)
-            self._add(tally, outcome, 1)
+            self._counts[outcome] += 1
+            tally[outcome] += 1
 
     def open(
-        self, trace_id: str, owed: int = 1, owner: Any = None, tally: Counter[str] | None = None
+        self, trace_id: str, owed: int = 1, owner: Any = None, tally: Tally | None = None
     ) -> PendingTrace | None:
         """None if there is no room."""
         with self.lock:
             now = time.monotonic()
-            held = PendingTrace(trace_id, now, now, 0, owner, Counter() if tally is None else tally)
+            held = PendingTrace(trace_id, now, now, 0, owner, tally or new_tally())
             return held if self._admit(held, owed) else None
 
     def divide(self, held: PendingTrace, spans: Sequence[Span], requests: int) -> None:
@@ -105,17 +104,20 @@ class Backlog:
                 held.state, held.due = State.SETTLING, time.monotonic() + settle
             if span.span_id not in held.spans:
                 held.spans[span.span_id] = span
-                self.grow(held, size + _SPAN_OVERHEAD)
+                self._grow(held, size + _SPAN_OVERHEAD)
 
     def grow(self, held: PendingTrace, size: int) -> None:
         """Past the limit, the trace is dropped."""
         with self.lock:
             if held.is_open:
-                held.size += size
-                self._bytes += size
-                held.touched = time.monotonic()
-                if self._bytes > self.limits.max_bytes:
-                    self.drop(held)
+                self._grow(held, size)
+
+    def _grow(self, held: PendingTrace, size: int) -> None:
+        held.size += size
+        self._bytes += size
+        held.touched = time.monotonic()
+        if self._bytes > self.limits.max_bytes:
+            self.drop(held)
 
     def ripe(self) -> list[PendingTrace]:
         """The open traces that are ready to be read."""
@@ -173,7 +175,6 @@ class Backlog:
         with self.lock:
             if held.state is State.DONE:  # it was dropped meanwhile, and counted as that
                 return
-            self._add(held.tally, "seen", outcomes - held.owed)
             self._add(held.tally, "pending", outcomes - held.owed)
             held.owed = outcomes
             if size is not None:
@@ -215,7 +216,7 @@ class Backlog:
 
     def drop(self, held: PendingTrace) -> None:
         with self.lock:
-            first = held.owed and not self._counts["dropped"]
+            first = held in self._live and held.owed and not self._counts["dropped"]
             while held in self._live:
                 self.resolve(held, "dropped")
         if first:
@@ -260,6 +261,6 @@ class Backlog:
         with self.lock:
             self._changed.wait_for(done, timeout)
 
-    def _add(self, tally: Counter[str], name: str, change: int) -> None:
+    def _add(self, tally: Tally, name: str, change: int) -> None:
         self._counts[name] += change
         tally[name] += change

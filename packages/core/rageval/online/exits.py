@@ -70,9 +70,7 @@ def server_stops(close: Callable[[float], None], limits: Limits) -> None:
     finish()
     close(max(grace(limits), _TO_CLOSE_SECONDS))
     if left := sum(each.counts.pending for each in list(pipelines) if not each.worker.keeper):
-        _log.warning(
-            "The server stops with %d requests unscored. spool=True would keep them.", left
-        )
+        _log.warning("Requests lost as the server stops: %d. spool=True would keep them.", left)
 
 
 def warn_if_abrupt() -> None:

@@ -53,9 +53,11 @@ class Intake:
     """Requests belong to conversations that are known only once they have been read."""
     _memory: Memory = field(default_factory=Memory)
 
-    def wants(self, trace_id: str, conversation: str | None = None) -> bool:
+    def wants(self, known_as: str | None) -> bool:
         """Whether a trace is worth recording. A rule has to see every request."""
-        return self.rule is not None or self.reads_all or self.sampler(conversation or trace_id)
+        if self.rule is not None or self.reads_all:
+            return True
+        return self.sampler(known_as) if known_as else self.sampler.by_chance()
 
     def notice(self, attributes: Mapping[str, Any]) -> None:
         if not self.reads_all and self.sampler.is_partial and conversation_in(attributes):

@@ -1,11 +1,17 @@
 """A scorer's bounds, and its account of every request."""
 
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Literal, Self, get_args
 
 from rageval.errors import InputError
 
 Outcome = Literal["scored", "not_sampled", "skipped", "dropped", "over_budget", "failed"]
+Tally = dict[str, int]
+"""Requests by outcome, and those that are pending."""
+
+
+def new_tally() -> Tally:
+    return dict.fromkeys((*get_args(Outcome), "pending"), 0)
 
 
 @dataclass(frozen=True)
@@ -53,3 +59,7 @@ class Counts:
     over_budget: int = 0
     failed: int = 0
     pending: int = 0
+
+    @classmethod
+    def _of(cls, tally: Tally) -> Self:
+        return cls(sum(tally.values()), **tally)

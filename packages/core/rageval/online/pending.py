@@ -1,13 +1,12 @@
 """One trace between the app and its outcome."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from rageval.online.limits import Outcome
+from rageval.online.limits import Outcome, Tally, new_tally
 from rageval.traces.span import Span
 
 
@@ -19,7 +18,10 @@ class State(Enum):
     DONE = auto()
 
 
-@dataclass(eq=False)
+_OPEN = (State.COLLECTING, State.SETTLING)  # an enum's members are slow to look up
+
+
+@dataclass(eq=False, slots=True)
 class PendingTrace:
     """The spans of one trace, then its samples until each has an outcome. The backlog writes it."""
 
@@ -30,7 +32,7 @@ class PendingTrace:
     """Outcomes still to be counted. Late spans owe none, unless they prove to be a request."""
     owner: Any = None
     """The pipeline of the scorer that it came to. Scorers with equal settings share a backlog."""
-    tally: Counter[str] = field(default_factory=Counter)
+    tally: Tally = field(default_factory=new_tally)
     """That scorer's own counts."""
     on_read: list[Callable[["PendingTrace"], None]] = field(default_factory=list)
     state: State = State.COLLECTING
@@ -58,7 +60,7 @@ class PendingTrace:
 
     @property
     def is_open(self) -> bool:
-        return self.state in (State.COLLECTING, State.SETTLING)
+        return self.state in _OPEN
 
     @property
     def unfinished(self) -> bool:

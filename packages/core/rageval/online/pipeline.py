@@ -4,13 +4,12 @@ import asyncio
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
 
 from rageval.engine.binding import BoundMetric
 from rageval.online import exits
 from rageval.online.intake import Intake
-from rageval.online.limits import Counts
+from rageval.online.limits import Counts, new_tally
 from rageval.online.long_traces import divide
 from rageval.online.loop import background
 from rageval.online.pending import PendingTrace, State
@@ -32,7 +31,7 @@ class Pipeline:
         self.backlog = backlog = worker.shared.backlog
         self.recorder = Recorder(backlog, self._begin, intake.redact)
         self.buffer = TraceBuffer(backlog, self._begin)
-        self.tally: Counter[str] = Counter()
+        self.tally = new_tally()
         self.ready: asyncio.Task[None] | None = None
         self.taken_up = threading.Event()
         """Clear until it has been given what waited in the spool when it started."""
@@ -42,7 +41,7 @@ class Pipeline:
     @property
     def counts(self) -> Counts:
         with self.backlog.lock:
-            return Counts(**self.tally)
+            return Counts._of(self.tally)
 
     @property
     def grace(self) -> float:
@@ -90,17 +89,18 @@ class Pipeline:
         for held in awaited:
             (self.backlog.release if held.is_spooled else self.backlog.drop)(held)
         if awaited and (waiting := self.counts.pending):
-            _log.warning("%d requests wait on disk for the next start.", waiting)
+            _log.warning("Requests that wait on disk for the next start: %d.", waiting)
             self.worker.wake()
 
     def _begin(
-        self, trace_id: str, late: bool = False, conversation: str | None = None
+        self, trace_id: str | None, late: bool = False, conversation: str | None = None
     ) -> PendingTrace | None:
         """Count a new request, and return the place for its spans if it is to be scored."""
         if self.closed:
             return None
         held = None
-        if self.intake.wants(trace_id, conversation):
+        if self.intake.wants(conversation or trace_id):
+            trace_id = trace_id or self.recorder.new_trace_id()
             held = self.backlog.open(trace_id, 0 if late else 1, self, self.tally)
         elif not late:
             self.backlog.count(self.tally, "not_sampled")

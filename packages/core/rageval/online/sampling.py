@@ -1,6 +1,7 @@
 """Which requests are scored."""
 
 import hashlib
+import random
 import time
 from collections import deque
 
@@ -17,12 +18,17 @@ class Sampler:
     def __init__(self, rate: float, salt: str) -> None:
         if not (isinstance(rate, int | float) and 0 <= rate <= 1):
             raise InputError(f"The sample rate must lie between 0 and 1, not {rate!r}.")
-        self._bound, self._salt = rate * 2**64, salt
+        self._bound, self._salted = rate * 2**64, hashlib.sha256(f"{salt}:".encode())
+        self._random = random.Random()
         self.is_partial = 0 < rate < 1
 
     def __call__(self, trace_id: str) -> bool:
-        digest = hashlib.sha256(f"{self._salt}:{trace_id}".encode()).digest()
-        return int.from_bytes(digest[:8]) < self._bound
+        (salted := self._salted.copy()).update(trace_id.encode())
+        return int.from_bytes(salted.digest()[:8]) < self._bound
+
+    def by_chance(self) -> bool:
+        """For a request with no id, on which nobody else has to agree. It spares the hash."""
+        return self._random.getrandbits(64) < self._bound
 
 
 class MinuteCap:

@@ -136,7 +136,7 @@ class Scorer:
         alerts = alert_limits(directions, alert_below or {}, alert_above or {}, before)
         described = describe(bound)
         keys = [each.key_digest for one in bound for each in endpoints(one.judge)]
-        self._sampler, self._tracer_provider = Sampler(sample_rate, salt), tracer_provider
+        self._tracer_provider = tracer_provider
         self._settings = Settings(
             bound,
             new_header(described, kind="online"),
@@ -241,10 +241,11 @@ class Scorer:
 
     def _renew(self) -> None:
         settings, given = self._settings, self._given
+        sampler = Sampler(given["sample_rate"], given["salt"])
         shared = (worker := workers.of(settings)).shared
         provider = self._tracer_provider or trace.get_tracer_provider()
         own = (given[name] for name in ("rule", "extract", "redact"))
-        intake = Intake(self._sampler, shared.cap, shared.said, *own)
+        intake = Intake(sampler, shared.cap, shared.said, *own)
         intake.service = service_of_process(provider)
         sinks, callbacks = given["sinks"], (given["on_result"], given["on_alert"])
         boxes = [

@@ -41,7 +41,7 @@ class Telemetry:
         self._published, self._lock = Counts(), threading.Lock()
 
     def record(self, row: Row, labels: Mapping[str, str]) -> None:
-        context = _context_of(row)
+        context = _context_of(row) if row.scores else None
         for name, score in row.scores.items():
             attributes: dict[str, Any] = {**labels, NAME: name, "rageval.status": score.status}
             if score.value is not None:

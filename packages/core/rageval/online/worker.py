@@ -194,7 +194,8 @@ class Worker:
         owner: Pipeline = job.held.owner
         if owner.ready is None or (owner.ready.done() and owner.ready.exception()):
             owner.ready = asyncio.create_task(self._engine.prepare(owner.bound))
-        await asyncio.shield(owner.ready)
+        if not owner.ready.done():
+            await asyncio.shield(owner.ready)
         self._started += 1
         async with asyncio.timeout(self._backlog.limits.score_timeout):
             row = await self._engine.score(job.sample, self._started, owner.bound)

@@ -42,7 +42,7 @@ _ADVERBIAL_ZH = re.compile(
     r"|情况下|方面|来说|而言|以来|表示|认为|指出|显示|称|是|意味着|首先|其次)$"
 )
 HAS_VERB = re.compile(
-    rf"\b(?:{AUXILIARY}|{_SUBJECT_WORD}|[a-z]{{3,}}ed)\b|\w+s (?:a|an|the|at|on|\d)"
+    rf"\b(?:{AUXILIARY}|{_SUBJECT_WORD}|[a-z]{{3,}}ed)\b|\ws (?:a|an|the|at|on|\d)"
 )
 _ELLIPSIS = re.compile(rf"\b(?:{AUXILIARY}|do)(?: not|n't| too)?\W*$")
 _YES_OR_NO = re.compile(

@@ -52,7 +52,10 @@ def assemble(
             return [_outcome(_unknown(ordered), extract)]
         by_id = {span.span_id: span for span in ordered}
         requests = (_placed(read_request(root, memory), by_id) for root in _requests(steps))
-        return [_outcome(request, extract) for request in requests]
+        outcomes = [_outcome(request, extract) for request in requests]
+        for step in steps:  # with no cycles they are freed now, and the app's collector is spared
+            step.parent = step.within = None
+        return outcomes
     except Exception as error:  # spans come from anywhere, and one odd trace must not stop the rest
         return [
             Skipped(
@@ -152,7 +155,8 @@ def _requests(read: list[Step]) -> list[Step]:
     for step in read:
         if step.parent:
             step.parent.children.append(step)
-        step.children += _added(step.span)
+        if step.span.events:
+            step.children += _added(step.span)
     for top in tops:
         top.make_root()
     # Spans whose parent never arrived may be parts of one request.
@@ -202,9 +206,9 @@ def _requests_among(tops: list[Step]) -> Iterator[Step]:
     yield from whole
     if whole and not any(_retrieves(step) for step in loose):
         return  # a title, a guard or an embedding beside the request is not another one
-    for run in _runs(loose):
+    for run in (runs := list(_runs(loose))):
         if any(each.kind in ("llm", "retriever") for step in run for each in step.walk()):
-            yield _joined(run, tops[0].span, failed)
+            yield _joined(run, (run if runs[1:] else tops)[0].span, failed)
 
 
 def _outermost_known(top: Step) -> Iterator[Step]:

@@ -6,7 +6,6 @@ Where a prompt holds what another model wrote, the sources are those that the ot
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from rageval.sample import Context
 from rageval.text.words import length
@@ -44,7 +43,7 @@ class Sources:
     ) -> None:
         self._library, self._others, self.replies = library, list(others), Replies(calls)
         self._origins = Origins(steps, library, self.replies, memory, conversation)
-        self._parts, self._grounded = cache(self._parts_of), dict[Step, bool]()
+        self._found, self._grounded = dict[Step, list[Part]](), dict[Step, bool]()
         self._texts = Finder(self._origins.results)
         for call in calls:  # oldest first, so that nothing recurses
             self.informs(call)
@@ -107,6 +106,11 @@ class Sources:
             if is_new and (found := self._matches(parts)) is not None:
                 origins.remember(text, found)
 
+    def _parts(self, call: Step) -> list[Part]:
+        if call not in self._found:
+            self._found[call] = self._parts_of(call)
+        return self._found[call]
+
     def _parts_of(self, call: Step) -> list[Part]:
         asked = _place_of_question(call)
         first = next((at for at, m in enumerate(call.prompt) if m.role == "tool"), len(call.prompt))
@@ -137,7 +141,7 @@ class Sources:
                 "\n".join(m.text for m in call.prompt if m.role != "tool"), self._others
             )
         rest = text
-        for match in direct:
+        for match in direct if self.replies.are_several else ():
             rest = rest.replace(match.document, "") if isinstance(match, Match) else rest
         # A few words beside the documents, such as the title that a model picked, are no draft.
         quoted = self.replies.quoted(rest, call)

@@ -22,6 +22,7 @@ _TEXT_KEYS = (
     "passage",
     "body",
 )
+_SIGNS = frozenset(("page_content", "pageContent", "id_", "node", "lc", "data"))
 
 
 class Document(Context):
@@ -32,7 +33,8 @@ class Document(Context):
 
 def with_metadata(text: str, identifier: Any, metadata: Any) -> Context:
     found = Document(text, None if identifier in (None, "") else str(identifier))
-    found.metadata = mapping(parsed(metadata))
+    if metadata:
+        found.metadata = mapping(parsed(metadata))
     return found
 
 
@@ -40,10 +42,11 @@ def document(value: Any) -> Context | None:
     """A LangChain document or a LlamaIndex node."""
     if isinstance(value, str) and value.startswith(('{"node"', '{"id_"')):
         value = parsed(value)
-    if not (fields := mapping(value)):
+    if _SIGNS.isdisjoint(fields := mapping(value)):
         return None
-    fields = unwrapped(fields)
-    fields = mapping(fields.get("node")) or fields
+    if "page_content" not in fields:
+        fields = unwrapped(fields)
+        fields = mapping(fields.get("node")) or fields
     text = fields.get("page_content", fields.get("pageContent"))
     if "id_" in fields:
         text = fields.get("text", mapping(fields.get("text_resource")).get("text"))
@@ -62,7 +65,7 @@ def document_list(value: Any) -> list[Context] | None:
         )
     if not isinstance(value, list):
         return None
-    found = [passage(item) for item in value]
+    found = list(map(passage, value))
     return None if None in found else [each for each in found if each is not None]
 
 
@@ -84,7 +87,7 @@ def document_lists(value: Any, depth: int = 0) -> Iterator[list[Context]]:
         for key, item in value.items():
             if key in _PASSAGE_KEYS and isinstance(item, list) and (listed := document_list(item)):
                 yield listed
-            elif isinstance(item, list | Mapping):
+            elif type(item) is not str and isinstance(item, list | Mapping):
                 yield from document_lists(item, depth + 1)
 
 

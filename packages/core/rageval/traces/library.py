@@ -24,14 +24,16 @@ class Library:
         self.listed: set[str] = set()
         """Texts from lists that are known to be complete."""
         self._add([each for step in self.retrievals for each in step.documents or ()])
+        returned = {id(s.output): s.documents for s in self.retrievals if type(s.output) is list}
         recent: deque[Any] = deque(maxlen=_RECENT_VALUES)  # each step hands its value to the next
         for step in steps:
-            if step.documents:
+            if step.documents and [step] != self.retrievals:
                 self._add(step.documents)
             for value in () if step.kind in ("llm", "retriever") else (step.input, step.output):
                 if value and not isinstance(value, str) and value not in recent:
                     recent.append(value)
-                    for documents in document_lists(value):
+                    known = returned.get(id(value))
+                    for documents in [known] if known else document_lists(value):
                         self._add(documents)
                         self.listed.update(documents)
         self._add_chunks()
@@ -60,7 +62,7 @@ class Library:
         for document in documents:
             by_text[document.text].append(document)
         for text, copies in by_text.items():
-            if _worth(copies) > _worth(self.copies.get(text, ())):
+            if text not in self.copies or _worth(copies) > _worth(self.copies[text]):
                 self.copies[text] = copies
 
     def _add_chunks(self) -> None:

@@ -14,6 +14,8 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
+_SPEAKERS = ("user", "assistant", "system")
+_SIGNS = frozenset(("role", "_role", "type", "lc", "call_id"))
 _CLASS_NAME = re.compile("message(chunk)?$")
 _TEXTS = ("text", "input_text", "output_text")
 _CALLS = ("tool_call", "tool-call", "tool_use", "toolUse", "function_call")
@@ -33,7 +35,7 @@ def text_of(content: Any) -> str:
 
 
 def message(value: Any) -> Message | None:
-    return next(iter(_said(value)), None)
+    return said[0] if type(value) is not str and (said := _said(value)) else None
 
 
 def messages(value: Any) -> list[Message]:
@@ -112,6 +114,10 @@ def _said(value: Any) -> list[Message]:
     if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
         value = {"role": value[0], "content": value[1]}
     if not (outer := mapping(value)):
+        return []
+    if len(outer) == 2 and type(outer.get("content")) is str and outer.get("role") in _SPEAKERS:
+        return [Message(outer["role"], outer["content"])]  # nearly all, and so worth its own way
+    if _SIGNS.isdisjoint(outer):
         return []
     fields = unwrapped(outer)
     if "call_id" in fields and "role" not in fields:  # an item of the Responses API

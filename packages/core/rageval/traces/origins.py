@@ -19,7 +19,7 @@ from rageval.traces.memory import Memory
 from rageval.traces.replies import Replies, fields_of, prompt_text, said_by
 from rageval.traces.results import is_own, items
 from rageval.traces.shown import Match, find_documents, letters
-from rageval.traces.span import Message, Step, ToolCall
+from rageval.traces.span import Message, Step, ToolCall, all_above
 
 Part = Match | Step | None
 """A source; a call whose sources count; or None, for sources that the spans do not tell."""
@@ -47,7 +47,7 @@ class Origins:
             m.text: m.calls[0].id for m in prompts[-1] if m.calls and not conversation
         }
         inner = (step for step in steps if step.kind == "llm" and step.inside("retriever"))
-        above = {each for step in inner for each in step.ancestors()}
+        above = all_above(inner)
         self._retrieved = {d.text for s in steps if s not in above for d in s.documents or ()}
         self._documents = Finder(library.copies)
         self._written: deque[Any] = deque(

@@ -11,20 +11,23 @@ from rageval.traces.shown import letters
 from rageval.traces.span import Step
 
 _VERDICT = re.compile(
-    r"\W*(?:(?:yes|no|true|false|(?:ir|not )?relevant|(?:un|not )?(?:grounded|supported|useful)"
-    r"|pass|fail|ok|good|bad|correct|incorrect|是|否|\d{1,2}(?:\.\d+)?)\W*|[^{]{0,10}\{.*\}\W*)",
-    re.IGNORECASE | re.DOTALL,
+    r"\W*+(?:yes|no|true|false|(?:ir|not )?relevant|(?:un|not )?(?:grounded|supported|useful)"
+    r"|pass|fail|ok|good|bad|correct|incorrect|是|否|\d{1,2}(?:\.\d+)?)\W*+",
+    re.IGNORECASE,
 )
+_OPENS_OBJECT, _CLOSES_OBJECT = re.compile(r"[^\w{]*+[^{]{0,10}\{"), re.compile(r"[^\w}]*+\}")
 _THINKING = re.compile(r"\AThought:.*?\n(?:Final )?Answer:\s*", re.DOTALL)
 """What a ReAct agent writes before its answer, and keeps from the user."""
-_OBSERVED = re.compile(r"^Observation: (.*?)\n(?=Thought:|Answer:)", re.DOTALL | re.MULTILINE)
+_NEXT_STEP, _OBSERVED = re.compile(r"\n(?=Thought:|Answer:)"), "\nObservation: "
 _BULLET = re.compile(r"^\W*(?:\d+[.)、] ?)?")
 _SENTENCE, _MOSTLY = 4, 0.6
 
 
 def is_verdict(reply: str | None) -> bool:
     """Whether a reply reads as a grade rather than as an answer."""
-    return not (reply or "").strip() or bool(_VERDICT.fullmatch(reply or ""))
+    if not (reply and reply.strip()) or _VERDICT.fullmatch(reply):
+        return True
+    return bool(_OPENS_OBJECT.match(reply) and _CLOSES_OBJECT.match(reply[::-1]))
 
 
 def prompt_text(call: Step) -> str:
@@ -41,7 +44,8 @@ def without_steps(turn: str) -> str:
 
 def observed_in(turn: str) -> list[str]:
     """The tools' results that a ReAct agent's memory keeps inside its own turn."""
-    return _OBSERVED.findall(turn) if turn.startswith("Thought:") else []
+    steps = _NEXT_STEP.split(turn)[:-1] if turn.startswith("Thought:") else []
+    return [each.partition(_OBSERVED)[2] for each in steps if _OBSERVED in each]
 
 
 def fields_of(call: Step) -> list[str]:
@@ -63,6 +67,7 @@ def pieces_of(call: Step) -> list[str]:
 class Replies:
     def __init__(self, calls: Sequence[Step]) -> None:
         self._writers: list[dict[str, list[Step]]] = [defaultdict(list), defaultdict(list)]
+        self.are_several = len(calls) > 1
         self._under: dict[Step | None, list[Step]] = defaultdict(list)
         for call in calls:
             self._under[call.within].append(call)

@@ -17,7 +17,7 @@ from rageval.traces.memory import Memory
 from rageval.traces.payloads import mapping
 from rageval.traces.problems import EXTRACT, UnclearError
 from rageval.traces.replies import said_by
-from rageval.traces.span import Span, Step
+from rageval.traces.span import Span, Step, all_above
 from rageval.traces.turns import Thread
 
 _FRAMEWORKS_OWN = re.compile(
@@ -81,7 +81,7 @@ def model_calls(steps: Sequence[Step]) -> list[Step]:
         if step.reply is not None or step.calls_tools
     ]
     inner = (call for call in calls if call.inside("llm"))
-    wrappers = {each for call in inner for each in call.ancestors() if each.kind == "llm"}
+    wrappers = all_above(inner)
     return sorted(
         (call for call in calls if call not in wrappers), key=lambda call: call.span.start
     )

@@ -25,7 +25,7 @@ _ASCII_NOT_LETTERS = bytes(code for code in range(128) if _NOT_LETTER.match(chr(
 _BREAK = "\x00"
 _IS_ID, _SLUG = re.compile(r"(?:^|[_ ])(?:id|source)$"), re.compile(r"[\w-]+", re.ASCII)
 _IS_BOOKKEEPING = re.compile(r"(?:^|[_ ])(?:score|similarity|distance|embedding)$")
-_NEAR, _NEAR_LINES = 600, 16
+_NEAR, _NEAR_LINES, _HEAD = 600, 16, 48
 
 _LEAST_PART, _LEAST_PART_IF_ALL_ARE_CUT = 40, 16
 """Bytes. A shorter match with part of a document may be chance."""
@@ -56,6 +56,8 @@ def letters(text: str) -> str:
 
 
 def unescaped(text: str) -> str:
+    if "\\" not in text:
+        return html.unescape(text)
     return html.unescape(
         _ESCAPE.sub(lambda found: chr(int(found[1] or found[2] or "20", 16)), text)
     )
@@ -79,11 +81,11 @@ def find_documents(
         return haystack.replace(needle, chr(_FIRST_MARK + len(marked) - 1), 1)
 
     def claim(haystack: str, needle: str, text: str) -> str:
-        while left[text] and needle and needle in haystack:
+        while left[text] and needle and (at := _place(haystack, needle)) >= 0:
             document = left[text].pop(0)
-            haystack = mark(
-                haystack, needle, None if document is None else Match(document, document)
-            )
+            marked.append(None if document is None else Match(document, document))
+            sign = chr(_FIRST_MARK + len(marked) - 1)
+            haystack = f"{haystack[:at]}{sign}{haystack[at + len(needle) :]}"
         return haystack
 
     rest = prompt if prompt.isascii() else _MARK.sub(" ", prompt)
@@ -109,9 +111,17 @@ def find_documents(
     gaps, found = _MARK.split(rest), []
     for place, each in enumerate(_MARK.findall(rest)):
         if (at := ord(each) - _FIRST_MARK) < len(marked) and (match := marked[at]):
-            around = f"{gaps[place][-_NEAR:]}{_BREAK}{gaps[place + 1][:_NEAR]}"
-            found.append(_with_metadata(match, around, each, lines))
+            if getattr(match.document, "metadata", None):
+                around = f"{gaps[place][-_NEAR:]}{_BREAK}{gaps[place + 1][:_NEAR]}"
+                match = _with_metadata(match, around, each, lines)
+            found.append(match)
     return Reading(found, _BREAK.join(gaps))
+
+
+def _place(haystack: str, needle: str) -> int:
+    """As `find`, which spends more on preparing a long needle than on the search."""
+    at = haystack.find(needle[:_HEAD])
+    return at if at < 0 or haystack.startswith(needle, at) else haystack.find(needle, at)
 
 
 def metadata_of(document: Context) -> list[tuple[str, str]]:

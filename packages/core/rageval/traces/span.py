@@ -1,7 +1,8 @@
 """A span as it was recorded, and as a convention explains it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from rageval.sample import Context
@@ -48,7 +49,7 @@ class Message(NamedTuple):
     failed: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Step:
     """What one span of a request did. `kind` is None for a span that no convention knows."""
 
@@ -99,6 +100,8 @@ class Step:
         """Cuts it from its parent, and tells each step below what it lies in."""
         self.parent, self.within, self.above = None, None, frozenset()
         for step in self.walk():
+            if not step.children:
+                continue
             within = step if step.kind in ("tool", "retriever") else step.within
             above = step.above | {step.kind}
             for child in step.children:
@@ -119,3 +122,11 @@ class Step:
 
     def inside(self, *kinds: Kind) -> bool:
         return not self.above.isdisjoint(kinds)
+
+
+def all_above(steps: Iterable[Step]) -> set[Step]:
+    """The ancestors of any of these, each visited once."""
+    found: set[Step] = set()
+    for step in steps:
+        found.update(takewhile(lambda each: each not in found, step.ancestors()))
+    return found

@@ -28,6 +28,8 @@ Kind = Literal["CHAIN", "AGENT", "LLM", "RETRIEVER", "TOOL"]
 _MOST_OPEN = 100_000
 """Steps. Past this the oldest are forgotten, so steps that never end cannot fill the memory."""
 _MOST_OPEN_UNSCORED = 2000
+_NOTED_BYTES = 32_000
+"""Less than this is counted when its step ends."""
 
 
 @dataclass(eq=False)
@@ -38,6 +40,8 @@ class Recording:
     held: PendingTrace | None
     snapshots: Snapshots
     open: dict[Hashable, "Run"] = field(default_factory=dict)
+    last: tuple[Any, Any] = (None, None)
+    """The value that was noted last, and its copy."""
     notes: Any = None
     """For the adapter's own use."""
 
@@ -47,6 +51,7 @@ class Run:
     """A step that is under way."""
 
     request: Recording
+    key: Hashable
     name: str
     span_id: str
     parent_id: str | None
@@ -74,6 +79,9 @@ class Recorder:
     def send_to(self, tracer_provider: Any) -> None:
         self._tracer = tracer_provider.get_tracer("rageval")
 
+    def new_trace_id(self) -> str:
+        return f"{self._random.getrandbits(128):032x}"
+
     def ignore(self, key: Hashable) -> None:
         """Leave out a step and all below it."""
         self.runs[key] = None
@@ -89,12 +97,13 @@ class Recorder:
     ) -> Run | None:
         """Begin a step. One whose parent is unknown begins a request, in its `conversation`."""
         run = None
-        if parent not in self.runs:
-            run = None if judging.get() else self._root(name, kind, describe, conversation)
-        elif (above := self.runs.get(parent)) and not judging.get():
-            run = Run(
-                above.request, name, self._id(64), above.span_id, time.time_ns(), {KIND: kind}
-            )
+        if judging.get():
+            pass
+        elif parent not in self.runs:
+            run = self._root(key, name, kind, describe, conversation)
+        elif above := self.runs.get(parent):
+            ids = f"{self._random.getrandbits(64):016x}", above.span_id
+            run = Run(above.request, key, name, *ids, time.time_ns(), {KIND: kind})
             if above.live:
                 self._go_live(run, trace.set_span_in_context(above.live))
         self.runs[key] = run
@@ -102,26 +111,33 @@ class Recorder:
             run.request.open[key] = run
         return run
 
-    def note(self, run: Run, attribute: str, value: Any) -> None:
+    def note(self, run: Run, attribute: str, value: Any, *, handed_on: bool = False) -> None:
+        """`handed_on` says that none of the app's code has run since the value was last noted."""
         request = run.request
+        last, copy = request.last
         try:
-            if (copy := request.snapshots.of(value)) is not None:
+            if not (handed_on and value is last):
+                request.last = value, (copy := request.snapshots.of(value))
+            if copy is not None:
                 run.attributes[attribute] = copy
         except Exception as error:  # with a value missing, the rest could be misread
             if not isinstance(error, TooLargeError):
                 report("Reading a step's data", error)
             if request.held:
                 self._backlog.drop(request.held)
-        if request.held:
+        if request.snapshots.size > _NOTED_BYTES and request.held:
             self._backlog.grow(request.held, request.snapshots.new_bytes())
 
     def end(self, key: Hashable, output: Any = None, *, failed: bool = False) -> None:
-        if not (run := self.runs.pop(key, None)):
-            return
+        if run := self.runs.pop(key, None):
+            self.finish(run, output, failed=failed)
+
+    def finish(self, run: Run, output: Any, *, failed: bool) -> None:
+        """End a step that has been taken out of `runs`."""
         request = run.request
         if output is not None:
             self.note(run, "output.value", output)
-        request.open.pop(key, None)
+        request.open.pop(run.key, None)
         if run.parent_id is None:
             for other in reversed(list(request.open)):
                 if other in self.runs:
@@ -132,27 +148,26 @@ class Recorder:
         if held := request.held:
             ids = request.trace_id, run.span_id, run.parent_id
             span = Span(*ids, run.name, run.start, now, run.attributes, failed=failed)
-            self._backlog.span_ended(held, span, size=0, settle=0)
+            self._backlog.span_ended(held, span, request.snapshots.new_bytes(), 0)
         if run.live:
             self._end_live(run, now, failed)
 
     def _root(
-        self, name: str, kind: Kind, describe: Describe, conversation: str | None
+        self, key: Hashable, name: str, kind: Kind, describe: Describe, conversation: str | None
     ) -> Run | None:
         while len(self.runs) > _MOST_OPEN:
             with contextlib.suppress(RuntimeError):  # another thread changed it
                 self.runs.pop(next(iter(self.runs)), None)
-        start = time.time_ns()
-        live = self._tracer.start_span(name, start_time=start) if self._tracer else None
+        live = self._tracer.start_span(name) if self._tracer else None
         # With no span of our own, scores are tied to the app's, which its backend has.
         context = (live or trace.get_current_span()).get_span_context()
-        trace_id = f"{context.trace_id:032x}" if context.is_valid else self._id(128)
-        held = self._begin(trace_id, conversation=conversation)
-        live = live if live and live.is_recording() else None
-        if not (held or live):
+        trace_id = f"{context.trace_id:032x}" if context.trace_id else None
+        held = self._begin(trace_id, False, conversation)
+        if not (held or (live and live.is_recording())):
             return None
-        request = Recording(trace_id, held, Snapshots(describe))
-        span_id = f"{context.span_id:016x}" if context.is_valid else self._id(64)
+        live = live if live and live.is_recording() else None
+        request = Recording(held.trace_id if held else trace_id or "", held, Snapshots(describe))
+        span_id = f"{context.span_id or self._random.getrandbits(64):016x}"
         if held:
             self._backlog.span_began(held, span_id)
             held.on_read.append(lambda _: self._abandon(request))
@@ -161,7 +176,7 @@ class Recorder:
             if len(self._unscored) > _MOST_OPEN_UNSCORED:
                 self._abandon(next(iter(self._unscored)))
         noted = {KIND: kind, CONVERSATION: conversation} if conversation else {KIND: kind}
-        return Run(request, name, span_id, None, start, noted, live)
+        return Run(request, key, name, span_id, None, time.time_ns(), noted, live)
 
     def _abandon(self, request: Recording) -> None:
         """Let go of a request's open steps, so that what they hold is freed."""
@@ -190,6 +205,3 @@ class Recorder:
         if self._redact is None:
             return attributes
         return {**redacted(attributes, self._redact), KIND: attributes[KIND]}
-
-    def _id(self, bits: int) -> str:
-        return f"{self._random.getrandbits(bits):0{bits // 4}x}"

@@ -27,33 +27,38 @@ class Snapshots:
         self._describe = describe
         self._counted: set[int] = set()
         self._values = 0
-        self._size = 0
+        self.size = 0
 
     def new_bytes(self) -> int:
         """Roughly how much memory was taken since the last call."""
-        size, self._size = self._size, 0
+        size, self.size = self.size, 0
         return size
 
     def of(self, value: Any, depth: int = 0) -> Any:
         kind = type(value)
         if kind is str:
             if len(value) < _SHARED_FROM:
-                self._size += len(value)
+                self.size += len(value)
             elif id(value) not in self._counted:
                 self._counted.add(id(value))
-                self._size += len(value) if value.isascii() else 2 * len(value)
+                self.size += len(value) if value.isascii() else 2 * len(value)
             return value
         if value is None or kind is int or kind is bool:
             return value
         if depth > _DEEPEST:
             return None
         if kind is dict:
+            if not value:
+                return {}
             self._grow(len(value), 200)
-            return {
-                name: self.of(item, depth + 1)
-                for key, item in list(value.items())
-                if not names_a_secret(name := str(key))
-            }
+            copy = {}
+            for key, item in list(value.items()):
+                if not names_a_secret(name := key if type(key) is str else str(key)):
+                    if item is None or (type(item) is str and len(item) < _SHARED_FROM):
+                        copy[name] = item
+                    else:
+                        copy[name] = self.of(item, depth + 1)
+            return copy
         if kind is list or kind is tuple:
             if len(value) > 16 and isinstance(value[0], float):  # an embedding
                 return None
@@ -68,7 +73,7 @@ class Snapshots:
 
     def _grow(self, items: int, overhead: int) -> None:
         self._values += items
-        self._size += overhead + 16 * items
+        self.size += overhead + 48 * items
         if self._values > _MOST_VALUES:
             raise TooLargeError
 

@@ -39,7 +39,12 @@ _CONVERSATION = {
 
 
 def read_step(span: Span) -> Step:
-    step = next(filter(None, (convention.read(span) for convention in _CONVENTIONS)), Step(span))
+    step: Step
+    for convention in _CONVENTIONS:
+        if step := convention.read(span):
+            break
+    else:
+        step = Step(span)
     attributes = span.attributes
     if step.kind == "llm":
         model = payloads.first_of(attributes, *_MODEL) or step.model
@@ -48,11 +53,10 @@ def read_step(span: Span) -> Step:
             attributes, *_TOOLS
         )
         step.has_tools |= bool(offered)
-    step.pauses = openinference.PAUSES in attributes or any(
-        "GraphInterrupt" in f"{details.get('exception.type')} {details.get('exception.stacktrace')}"
-        for name, details in span.events
-        if name == "exception"
-    )
+    step.pauses = openinference.PAUSES in attributes
+    for name, details in span.events:
+        raised = f"{details.get('exception.type')} {details.get('exception.stacktrace')}"
+        step.pauses |= name == "exception" and "GraphInterrupt" in raised
     return step
 
 
@@ -65,6 +69,8 @@ def conversation_named(metadata: Mapping[str, Any]) -> str | None:
 
 def conversation_in(attributes: Mapping[str, Any]) -> str | None:
     """The conversation that a span says it belongs to."""
+    if "metadata" not in attributes and _CONVERSATION.isdisjoint(attributes):
+        return None
     found = payloads.first_of(attributes, *sorted(_CONVERSATION.intersection(attributes)))
     if found is None and isinstance(noted := attributes.get("metadata"), str) and "_id" in noted:
         found = conversation_named(payloads.mapping(payloads.parsed(noted)))
