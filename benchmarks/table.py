@@ -44,14 +44,14 @@ class Table:
         columns = [*judged, *[None] * (2 - len(judged)), *baselines]
         figures = [each and statistic(truth, each) for each in columns]
         cells = [
-            f"{figure:.3f} {_interval(rows, statistic, truth, each)}" if each else ""
+            f"{figure:.3f} {interval(rows, statistic, truth, each)}" if each else ""
             for figure, each in zip(figures, columns, strict=True)
         ]
         print_row([f"{name} ({len(rows)})", _USES.get(name, "Nothing"), measure, *cells])
         return figures
 
 
-def _interval(rows, statistic, truth, values):
+def interval(rows, statistic, truth, values):
     """95%, from resampling the groups."""
     groups = defaultdict(list)
     for at, row in enumerate(rows):

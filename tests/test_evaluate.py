@@ -123,8 +123,8 @@ def test_a_broken_judge_fails_its_row_unless_asked_to_raise(endpoint):
 
 def test_a_metric_can_have_its_own_judge(endpoint):
     evaluate([TWO_OF_THREE], [Faithfulness(llm="strong"), "context_recall"], llm="cheap")
-    used = {call.kind: call.body["model"] for call in endpoint.calls}
-    assert used == {"split": "strong", "verify": "strong", "check": "cheap"}
+    used = {call.body["model"]: "Dogs" in str(call.body) for call in endpoint.calls}
+    assert used == {"strong": False, "cheap": True}
     assert {call.body["temperature"] for call in endpoint.calls} == {0}
 
 

@@ -205,4 +205,4 @@ def test_a_judge_that_carries_the_handler_is_not_scored_in_turn():
     judge.callbacks = [handler]
     lcel(Model(replies=[HALF_TRUE])).invoke(QUESTION, {"callbacks": [handler]})
     handler.flush()
-    assert (handler.counts, len(judge.prompts)) == (Counts(seen=1, scored=1), 2)
+    assert (handler.counts, len(judge.prompts)) == (Counts(seen=1, scored=1), 1)

@@ -108,7 +108,7 @@ def test_prompts_can_be_read_and_replaced_for_one_evaluator(endpoint):
     evaluator = FaithfulnessEvaluator("judge")
     evaluator.update_prompts({**evaluator.get_prompts(), "verify": PromptTemplate("Be strict.")})
     evaluator.evaluate("When?", "At six.", ["At six."])
-    assert endpoint.of_kind("verify")[0].instructions.startswith("Be strict.")
+    assert "\nBe strict.\n" in endpoint.calls[0].instructions
     assert FaithfulnessEvaluator("judge").get_prompts()["verify"].get_template() != "Be strict."
 
 

@@ -17,6 +17,7 @@ from rageval import InputError, RunStoppedError, estimate, evaluate, load_run
 from rageval.calls.cache import Cache
 from rageval.calls.limits import Slots
 from rageval.judges import EndpointEmbeddings, LLMJudge
+from rageval.judges.llm.forms import SUPPORT, Form, numbered
 from rageval.metrics import faithfulness
 from support import FIXTURES, TWO_OF_THREE, eventually, numbered_rows, write_jsonl
 from support.endpoint import Endpoint, Reply, error, said
@@ -53,16 +54,16 @@ def command(path, *more):
 def test_every_score_arrives_through_passing_faults(endpoint, quick_retries, share, fault):
     draws = random.Random(1)
     endpoint.script = lambda call: draws.random() < share and fault
-    assert scored(evaluate(numbered_rows(40), [faithfulness], "judge", max_workers=1)) == 40
+    assert scored(evaluate(numbered_rows(80), [faithfulness], "judge", max_workers=1)) == 80
     assert len(endpoint.calls) > 80
 
 
 def test_there_is_one_layer_of_retries(endpoint, quick_retries):
     endpoint.script = lambda call: error(500, "Oops.")
     client = openai.OpenAI(max_retries=5)
-    result = evaluate(ONE, [faithfulness], LLMJudge("judge", client=client))
-    assert "HTTP 500" in result.rows[0].scores["faithfulness"].reason
-    assert len(endpoint.calls) == 6
+    with pytest.raises(RunStoppedError, match="HTTP 500"):
+        evaluate(ONE, [faithfulness], LLMJudge("judge", client=client))
+    assert len(endpoint.calls) == 6 + 1  # and the probe
 
 
 def test_a_request_that_hangs_is_sent_again(endpoint, quick_retries):
@@ -105,7 +106,7 @@ def test_concurrency_backs_off_and_recovers():
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 600}, {"tokens_per_minute": 120_000}])
 def test_a_rate_limit_spaces_the_requests(endpoint, limit):
     start = time.monotonic()
-    evaluate(numbered_rows(3), [faithfulness], LLMJudge("judge", **limit))
+    evaluate(numbered_rows(6), [faithfulness], LLMJudge("judge", **limit))
     assert endpoint.calls[-1].time - start >= 0.5
 
 
@@ -132,10 +133,10 @@ def test_a_second_run_is_free_unless_the_cache_is_bypassed_or_cleared(endpoint, 
     def paid(**options):
         return evaluate(ONE, [faithfulness], "judge", **options).usage.requests
 
-    assert [paid(), paid(), paid(cache=False)] == [2, 0, 2]
-    assert "holds 2 replies" in cli("cache").out
+    assert [paid(), paid(), paid(cache=False)] == [1, 0, 1]
+    assert "holds 1 replies" in cli("cache").out
     assert "holds 0 replies" in cli("cache", "clear").out
-    assert paid() == 2
+    assert paid() == 1
 
 
 def test_the_cache_tells_endpoints_models_prompts_settings_and_inputs_apart(endpoint):
@@ -159,20 +160,21 @@ def test_a_damaged_cache_costs_no_score(endpoint, caplog):
     assert "cannot be used" in caplog.text
 
 
-def test_a_cache_of_format_1_still_answers():
-    path = Cache.default().path
-    path.parent.mkdir()
-    shutil.copy(FIXTURES / "formats" / "replies-v1.sqlite", path)
-    judge = LLMJudge("judge", base_url="http://127.0.0.1:9/v1")
-    assert estimate(ONE, [faithfulness], judge).requests == 0
-    assert evaluate(ONE, [faithfulness], judge)["faithfulness"] == pytest.approx(2 / 3)
+def test_a_cache_of_format_1_opens_whole_and_takes_more(endpoint):
+    cache = Cache.default()
+    cache.path.parent.mkdir()
+    shutil.copy(FIXTURES / "formats" / "replies-v1.sqlite", cache.path)
+    evaluate(ONE, [faithfulness], "judge")
+    stored = cache.get("6c9fc8e4f72cca11db3bef508eb29946918f453ca06e1a32fb5e9fdf7e73f731")
+    rulings = Form(numbered("C", 3, SUPPORT)).read(stored.decode()).values()
+    assert [each.verdict for each in rulings] == [True, False, True] and cache.count() == 3
 
 
 def test_processes_can_share_the_cache(endpoint, tmp_path):
     path = write_jsonl(tmp_path / "rows.jsonl", numbered_rows(30))
     running = [subprocess.Popen(command(path), stderr=subprocess.PIPE, text=True) for _ in range(3)]
     assert not any("cache" in each.communicate()[1] or each.returncode for each in running)
-    assert Cache.default().count() == 60
+    assert Cache.default().count() == 30
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
@@ -181,7 +183,7 @@ def test_after_a_kill_only_the_requests_in_flight_are_paid_again(
     endpoint, tmp_path, how, with_run_file
 ):
     out = tmp_path / "run.jsonl"
-    again = command(write_jsonl(tmp_path / "rows.jsonl", numbered_rows(60)))
+    again = command(write_jsonl(tmp_path / "rows.jsonl", numbered_rows(120)))
     again += ["--out", out] if with_run_file else []
     endpoint.script = lambda call: (
         endpoint.calls.index(call) >= 70 and endpoint.closing.wait() and None
@@ -194,14 +196,14 @@ def test_after_a_kill_only_the_requests_in_flight_are_paid_again(
     subprocess.run(again, check=True, capture_output=True)
     assert len(endpoint.calls) == 120 + 16
     if with_run_file:
-        assert [row.sample.id for row in load_run(out).rows] == [f"row-{n}" for n in range(60)]
-        assert out.read_text().count('"position"') == 60
+        assert [row.sample.id for row in load_run(out).rows] == [f"row-{n}" for n in range(120)]
+        assert out.read_text().count('"position"') == 120
 
 
 def test_the_bill_uses_the_list_price_or_the_users(endpoint):
     usage = evaluate(ONE, [faithfulness], LLMJudge("judge", price=(2, 10))).usage
-    assert (usage.prompt_tokens, usage.completion_tokens) == (200, 40)
-    assert usage.cost == pytest.approx(0.0008)
+    assert (usage.prompt_tokens, usage.completion_tokens) == (100, 20)
+    assert usage.cost == pytest.approx(0.0004)
     assert evaluate(ONE, [faithfulness], "gpt-4o-mini").usage.cost > 0
     assert evaluate(ONE, [faithfulness], "my-own-model").usage.cost is None
 
@@ -210,11 +212,11 @@ def test_a_dry_run_counts_the_requests_and_sends_none(endpoint, cli, tmp_path):
     rows = [{**row, "ground_truth": row["contexts"][0] + " Yes."} for row in numbered_rows(5)]
     path = write_jsonl(tmp_path / "rows.jsonl", rows)
     ran = cli("score", path, "--llm", "gpt-4o-mini", "--dry-run", "--out", tmp_path / "run.jsonl")
-    assert "about 20 requests" in ran.out and "$" in ran.out
+    assert "about 15 requests" in ran.out and "$" in ran.out
     assert not endpoint.calls and not (tmp_path / "run.jsonl").exists()
     assert Cache.default().count() == 0
     evaluate(rows[:2], [faithfulness], "judge")
-    assert estimate(rows, [faithfulness], "judge").requests == 6
+    assert estimate(rows, [faithfulness], "judge").requests == 3
 
 
 def test_a_budget_stops_with_whole_rows_and_the_run_resumes(endpoint, cli, tmp_path):
@@ -226,19 +228,17 @@ def test_a_budget_stops_with_whole_rows_and_the_run_resumes(endpoint, cli, tmp_p
     assert part.usage.tokens <= 3000
     assert scored(part) == len(part.rows) >= 9
     assert cli(*again).status == 0
-    assert (scored(load_run(out)), len(endpoint.calls)) == (40, 80)
+    assert (scored(load_run(out)), len(endpoint.calls)) == (40, 40)
 
 
 def test_repeats_give_a_mean_and_spread_and_are_each_paid_for_once(endpoint):
-    yes = said('{"C1": true, "C2": true, "C3": true}')
-    endpoint.script = lambda call: (
-        call.kind == "verify" and len(endpoint.of_kind("verify")) == 1 and yes
-    )
+    yes = said('{"S1": true, "S2": true, "S3": true}')
+    endpoint.script = lambda call: len(endpoint.calls) == 1 and yes
     for _ in range(2):
         found = evaluate(ONE, [faithfulness], "judge", repeats=3, max_workers=1).rows[0].scores
         assert found["faithfulness"].value == pytest.approx(7 / 9)
         assert found["faithfulness"].spread == pytest.approx(0.19245, abs=1e-4)
-        assert len(endpoint.calls) == 6
+        assert len(endpoint.calls) == 3
 
 
 @pytest.mark.parametrize(
@@ -264,13 +264,13 @@ def test_chinese_prompts_ship_and_other_languages_are_translated_once(endpoint):
     assert all("陈述" in call.instructions for call in endpoint.calls)
     for rows in pairwise(numbered_rows(3)):
         evaluate(rows, [faithfulness], LLMJudge("judge", language="German"))
-    assert len(endpoint.of_kind("translate")) == 2
+    assert len(endpoint.of_kind("translate")) == 3
     assert endpoint.calls[-1].instructions.startswith("[german]")
 
 
 def test_a_replaced_prompt_is_sent_and_recorded(endpoint):
     result = evaluate(ONE, [faithfulness.with_prompts(verify="Be {strict}.")], "judge")
-    assert endpoint.of_kind("verify")[0].instructions.startswith("Be {strict}.")
+    assert "\nBe {strict}.\n" in endpoint.calls[0].instructions
     assert result.settings["metrics"]["faithfulness"]["prompts"]["verify"].startswith("custom-")
     with pytest.raises(InputError, match="no prompt 'verfy'"):
         faithfulness.with_prompts(verfy="")

@@ -3,7 +3,7 @@ import pytest
 from rageval import Evidence, evaluate
 from rageval.judges import Cascade, Judge
 from rageval.text.claims import split
-from support import TWO_OF_THREE
+from support import TWO_OF_THREE, numbered_rows
 
 
 class Fixed(Judge):
@@ -53,8 +53,37 @@ def test_or_whole_samples_that_score_low(endpoint, below, judge):
 
 
 def test_a_cheap_llm_passes_on_what_it_rejects(endpoint):
-    assert [judge for _, judge in verdicts(Cascade("strong", "cheap"))] == [
+    assert [judge for _, judge in verdicts(Cascade("strong", "cheap", audit=0))] == [
         "LLM cheap",
         "LLM strong",
         "LLM cheap",
     ]
+
+
+def test_a_share_of_samples_is_audited_whole_and_always_the_same_share(endpoint):
+    def audited():
+        rows = evaluate(numbered_rows(200), ["faithfulness"], judge).rows
+        return [row for row in rows if "audit" in str(row.scores["faithfulness"].evidence)]
+
+    judge = Cascade("strong", Fixed(0.99, 0.99), audit=0.2)
+    assert 25 < len(rows := audited()) == len(endpoint.calls) < 55 and audited() == rows
+    assert any(
+        "overrules the first judge" in row.scores["faithfulness"].explanation for row in rows
+    )
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("context", "answer", "why"),
+    [
+        ("| Ticket | Price |\n|---|---|\n| Adult | $12 |", "An adult ticket is $12.", "a table"),
+        ("渡轮每天六点出发。", "The ferry leaves at six every day.", "another language"),
+        ("The ferry leaves at six.", "The ferry has a cafe.", "no value in particular"),
+        ("The ferry leaves at six.", "The ferry leaves at six.", None),
+    ],
+)
+def test_the_local_judge_passes_on_what_it_is_bad_at_however_sure(endpoint, context, answer, why):
+    judge = Cascade("strong", uncertain=(0.5, 0.5), audit=0)
+    result = evaluate([{"answer": answer, "contexts": [context]}], ["faithfulness"], judge)
+    claim = result.rows[0].scores["faithfulness"].evidence[0]
+    assert why in claim.reason if why else not endpoint.calls

@@ -63,7 +63,8 @@ def test_one_runs_stop_does_not_end_the_next(endpoint):
 
 def test_requests_that_ran_out_are_on_the_bill_after_a_quiet_spell(endpoint, monkeypatch, tmp_path):
     monkeypatch.setattr("rageval.online.worker._IDLE_SECONDS", 0)
-    with Scorer(["faithfulness"], "judge", daily_tokens=600, out=tmp_path / "run") as scorer:
+    metrics = ["refusal_rate", "faithfulness"]  # the first one's request fits, and the other's not
+    with Scorer(metrics, "judge", daily_tokens=600, out=tmp_path / "run") as scorer:
         for spell in range(8):
             ask(scorer, f"Crate {spell} is red.", contexts=["It is made of oak. " * 300])
             scorer.flush()

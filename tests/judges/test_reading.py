@@ -100,6 +100,6 @@ def test_an_llm_finds_a_refusal_in_the_request_that_splits(endpoint):
     row = {"answer": "Fares are beyond me. The ferry is blue.", "contexts": FERRY}
     result = evaluate([row], ["faithfulness", "refusal_rate"], "judge")
     assert dict(result) == {"faithfulness": 0, "refusal_rate": 1}
-    assert [each.kind for each in endpoint.calls] == ["split", "verify"]
+    assert sorted(each.kind for each in endpoint.calls) == ["check", "split"]
     assert result.rows[0].scores["refusal_rate"].method == "LLM judge"
     assert result.diagnose(result.rows[0]) == []

@@ -61,9 +61,8 @@ def test_a_claim_that_is_only_not_contradicted_is_unsupported():
 
 def test_the_judge_of_faithfulness_never_sees_the_ground_truth(endpoint):
     scores(["faithfulness", "context_recall"], **TWO_OF_THREE)
-    for kind in ("split", "verify"):
-        (call,) = endpoint.of_kind(kind)
-        assert "Dogs" not in str(call.body)
+    (call,) = (each for each in endpoint.calls if "cafe" in str(each.body))
+    assert "Dogs" not in str(call.body)
 
 
 def test_relevancy_is_the_mean_cosine_of_questions_written_from_the_answer_alone(endpoint):
@@ -145,7 +144,7 @@ def test_adding_a_metric_changes_neither_the_requests_nor_the_score_of_another(e
         assert requests <= all_requests
 
 
-@pytest.mark.parametrize(("count", "requests"), [(4, 4), (6, 5), (8, 6)])
+@pytest.mark.parametrize(("count", "requests"), [(1, 1), (4, 3), (6, 5), (8, 6)])
 def test_judgements_are_shared_between_metrics(endpoint, count, requests):
     scores(list(BY_NAME)[:count], **TWO_OF_THREE)
     assert len(endpoint.calls) - len(endpoint.of_kind("embed")) == requests
@@ -184,7 +183,7 @@ def test_an_answer_with_no_claims_is_unscored_and_counted():
 def test_claims_are_read_with_the_question_and_the_conversation_in_view(endpoint):
     history = [{"role": "user", "content": "Tell me of the tower."}]
     score("faithfulness", question="When?", answer="1871", contexts=["In 1871."], history=history)
-    data = endpoint.of_kind("split")[0].data
+    data = endpoint.of_kind("check")[0].data
     assert (data["question"], data["history"]) == ("When?", history)
 
 

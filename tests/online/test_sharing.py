@@ -141,3 +141,11 @@ def test_with_no_folder_to_write_to_the_budget_holds_for_the_process(endpoint, t
             ask(scorer, f"It leaves at {n}.")
     assert scorer.counts.scored and 120 * len(endpoint.calls) <= 1500
     assert "budget of its own" in caplog.text
+
+
+def test_what_one_handlers_judge_learnt_of_the_endpoint_serves_the_next(endpoint):
+    endpoint.script = lambda call: "temperature" in call.body and error(400, "No temperature.")
+    for n in range(3):
+        with Scorer(["faithfulness"], "judge") as scorer:
+            ask(scorer, f"It leaves at {n}.")
+    assert len(endpoint.calls) == 3 + 1

@@ -30,8 +30,8 @@ def test_it_holds_the_settings_and_every_row_with_its_evidence(endpoint, out):
     stored = load_run(out)
     assert list(stored.rows) == list(evaluate(ROWS, ["faithfulness"], "judge").rows)
     settings = stored.settings["metrics"]["faithfulness"]
-    assert (settings["judge"]["model"], settings["prompts"]["verify"]) == ("judge", "1")
-    assert stored.usage.requests == 12
+    assert (settings["judge"]["model"], settings["prompts"]["verify"]) == ("judge", "2")
+    assert stored.usage.requests == 6
 
 
 def test_a_torn_last_line_costs_that_line_only(endpoint, out):
@@ -41,7 +41,7 @@ def test_a_torn_last_line_costs_that_line_only(endpoint, out):
     assert len(load_run(out).rows) == 4
     endpoint.calls.clear()
     assert list(run(out).rows) == whole
-    assert len(endpoint.calls) == 4
+    assert len(endpoint.calls) == 2
     assert sum("position" in json.loads(line) for line in out.read_bytes().splitlines()) == 6
 
 
@@ -53,7 +53,7 @@ def test_resuming_scores_only_failed_and_new_rows(endpoint, out):
     assert (result.summary["faithfulness"].scored, len(result.rows), len(endpoint.calls)) == (
         7,
         7,
-        4,
+        2,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from rageval import InputError, compare, evaluate, load_run
+from rageval import InputError, RunStoppedError, compare, evaluate, load_run
 from rageval._util.secrets import names_a_secret
 from rageval.judges import EndpointEmbeddings, LLMJudge
 from rageval.metrics import Metric, faithfulness
@@ -105,10 +105,8 @@ def test_headers_go_as_headers_and_reach_no_file_or_cache_key(endpoint, tmp_path
     assert call.body["seed"] == 1 and SECRET not in f"{call.body}{(tmp_path / 'run').read_text()}"
     assert evaluate(ONE, [faithfulness], judge("rotated")).usage.requests == 0
     endpoint.script = lambda call: error(400, f"Bad team {SECRET}")
-    failed = (
-        evaluate(ONE, [faithfulness], judge(SECRET), cache=False).rows[0].scores["faithfulness"]
-    )
-    assert "Bad team [key]" in failed.reason
+    with pytest.raises(RunStoppedError, match=r"Bad team \[key\]"):
+        evaluate(ONE, [faithfulness], judge(SECRET), cache=False)
 
 
 def live(out, metric=faithfulness):

@@ -74,7 +74,8 @@ def judged(data):
 
     def verdict(claim):
         at = [n for n, text in enumerate(passages.values(), 1) if claim.lower() in text.lower()]
-        return {"reason": "by the rule", "passage": at[0] if at else 0, "supported": bool(at)}
+        word = "supported" if at else "not stated"
+        return {"reason": "by the rule", "passages": at[:1], "verdict": word}
 
     def uses(wanted):
         return {
@@ -91,7 +92,9 @@ def judged(data):
         case "check":
             claims = {key: clauses(text) for key, text in data["sentences"].items()}
             checked = {k: [{"claim": c, **verdict(c)} for c in some] for k, some in claims.items()}
-            return checked | uses([claim for some in claims.values() for claim in some])
+            wanted = [claim for some in claims.values() for claim in some]
+            declines = {"declines": True} if "beyond me" in str(data["sentences"]) else {}
+            return checked | declines | (uses(wanted) if "rating" in data else {})
         case "usefulness" if "sentences" in data:
             return uses(clauses(data["sentences"]))
         case "usefulness":
@@ -118,11 +121,8 @@ def written(data):
 
 
 def judge_text(instructions, data):
-    """As `judged`, with only the keys that the instructions' sketch asks for."""
-    if kind_of(data := json.loads(data)) == "write":
-        return json.dumps(written(data))
-    reply = judged(data)
-    return json.dumps({k: v for k, v in reply.items() if k[0] != "P" or '"P1"' in instructions})
+    data = json.loads(data)
+    return json.dumps(written(data) if kind_of(data) == "write" else judged(data))
 
 
 def bag_of_words(text):

@@ -30,7 +30,13 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
     # Most requests are not sampled, so each callback first sees whether it can return at once.
 
     def on_chain_start(
-        self, serialized: Any, inputs: Any, *, run_id: UUID, parent_run_id: Any = None, **more: Any
+        self,
+        serialized: Any,
+        inputs: Any,
+        *,
+        run_id: Any = None,
+        parent_run_id: Any = None,
+        **more: Any,
     ) -> None:
         runs = self._pipeline.recorder.runs
         if parent_run_id is not None and runs.get(parent_run_id.int, True) is None:
@@ -41,7 +47,13 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
         self._start("CHAIN", serialized, None if unknown else inputs, run_id, parent_run_id, more)
 
     def on_retriever_start(
-        self, serialized: Any, query: str, *, run_id: UUID, parent_run_id: Any = None, **more: Any
+        self,
+        serialized: Any,
+        query: str,
+        *,
+        run_id: Any = None,
+        parent_run_id: Any = None,
+        **more: Any,
     ) -> None:
         self._start("RETRIEVER", serialized, query, run_id, parent_run_id, more)
 
@@ -50,7 +62,7 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
         serialized: Any,
         messages: Any,
         *,
-        run_id: UUID,
+        run_id: Any = None,
         parent_run_id: Any = None,
         **more: Any,
     ) -> None:
@@ -61,7 +73,7 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
         serialized: Any,
         prompts: list[str],
         *,
-        run_id: UUID,
+        run_id: Any = None,
         parent_run_id: Any = None,
         **more: Any,
     ) -> None:
@@ -73,7 +85,7 @@ class RagEvalCallbackHandler(Scorer, BaseCallbackHandler):
         serialized: Any,
         input_str: str,
         *,
-        run_id: UUID,
+        run_id: Any = None,
         parent_run_id: Any = None,
         **more: Any,
     ) -> None:

@@ -80,4 +80,4 @@ def _read(reply: BaseMessage | str) -> Metered[ChatReply]:
     details, usage = reply.response_metadata, getattr(reply, "usage_metadata", None) or {}
     ended = details.get("finish_reason") or details.get("stop_reason") or details.get("done_reason")
     said = ChatReply(str(reply.text), ended, reply.additional_kwargs.get("refusal"))
-    return Metered(said, usage.get("input_tokens"), usage.get("output_tokens"))
+    return Metered.of(said, *(usage.get(f"{part}_tokens") for part in ("input", "output", "total")))

@@ -29,7 +29,9 @@ def as_judge(model: Any) -> LLMJudge:
         ends = (_field(choice, name) for name in ("finish_reason", "stop_reason", "done_reason"))
         text = ChatReply(reply.message.content or "", next(filter(None, ends), None))
         counted = reply.additional_kwargs
-        return Metered(text, counted.get("prompt_tokens"), counted.get("completion_tokens"))
+        return Metered.of(
+            text, *(counted.get(f"{p}_tokens") for p in ("prompt", "completion", "total"))
+        )
 
     return LLMJudge(BlockingChat(model_name(model), public_settings(model), call))
 

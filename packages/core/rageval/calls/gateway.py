@@ -6,11 +6,11 @@ import copy
 import random
 import time
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from rageval.calls.cache import Cache
-from rageval.calls.failures import TransientError
+from rageval.calls.failures import RejectedError, TooLongError, TransientError
 from rageval.calls.lanes import lane_for
 from rageval.calls.ledger import Ledger
 from rageval.calls.limits import Slots
@@ -20,6 +20,9 @@ from rageval.errors import JudgeError, RunStoppedError
 
 T = TypeVar("T")
 
+ADAPTED = object()
+"""A probe's value when it has found out how to change the requests that were refused."""
+
 _TRIES = 6
 _TRIES_FOR = {None: 4, 429: 10}
 """By status: when the endpoint cannot be reached, and when it throttles."""
@@ -28,8 +31,9 @@ _LONGEST_WAIT = 300
 _HEAD_START = 5
 _SLOW_FAILURE = 60
 """Seconds of failing after which patient work asks whether the endpoint is up at all."""
-_GIVE_UP_AFTER = 32
-"""Requests in a row that used up all their tries. By then the endpoint is down, not unlucky."""
+_TRIES_IF_IT_SOUNDS_FINAL = 4
+_GIVE_UP_AFTER = 3
+"""Probes in a row that failed. By then the endpoint is down, not unlucky."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,29 @@ class Metered(Generic[T]):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
+    @classmethod
+    def of(cls, value: T, prompt: Any, completion: Any, total: Any = None) -> "Metered[T]":
+        """Some providers bill a model's thinking, and show it only in the total."""
+        prompt, completion, total = (
+            each if isinstance(each, int) and each >= 0 else None
+            for each in (prompt, completion, total)
+        )
+        if total and prompt is not None:
+            completion = max(completion or 0, total - prompt)
+        return cls(value, prompt, completion)
+
 
 class Request(NamedTuple, Generic[T]):
     """A call to make, and about what it should cost."""
 
     make: Callable[[], Awaitable[Metered[T]]]
     guess: Usage
+    room: int = 0
+    """Its output limit, which counts against the model's window too."""
+
+    @property
+    def size(self) -> int:
+        return self.guess.prompt_tokens + self.room
 
 
 @dataclass
@@ -54,8 +75,19 @@ class _Route:
 
     tried: asyncio.Event = field(default_factory=asyncio.Event)
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
-    reached: bool = False
-    failures_in_a_row: int = 0
+    probing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    is_troubled: bool = False
+    successes: int = 0
+    failed_probes: int = 0
+    longest: int = 0
+    """The most tokens, of prompt and output limit together, in a request that it took."""
+    overrun: int = 0
+    """By how many tokens its last reply was longer than was guessed, as when it thinks."""
+
+    def let_others_in(self) -> None:
+        """While the first request is only slow. If it is failing, they would fail too."""
+        if not self.is_troubled:
+            self.tried.set()
 
 
 @dataclass
@@ -117,7 +149,7 @@ class Gateway:
             await route.tried.wait()
         else:
             route = self._routes[model] = _Route()
-            asyncio.get_running_loop().call_later(_HEAD_START, route.tried.set)
+            asyncio.get_running_loop().call_later(_HEAD_START, route.let_others_in)
         try:
             async with self._slots.take(order):
                 return await self._retried(model, route, request, probe)
@@ -131,38 +163,63 @@ class Gateway:
     async def _retried(
         self, model: ModelInfo, route: _Route, request: Request[T], probe: Request[Any]
     ) -> T:
-        tries, began, was_up = 0, time.monotonic(), False
+        tries, began, was_up, was_rejected = 0, time.monotonic(), False, False
         while True:
+            successes = route.successes
             try:
                 return await self._attempt(model, route, request)
+            except RejectedError as error:
+                route.is_troubled = True
+                # The probe may show the model which of its options to leave out.
+                if await self._check_set_up(model, route, probe, successes) and not was_rejected:
+                    was_rejected = True
+                    continue
+                may_be_too_long = request.size > route.longest
+                raise (TooLongError(str(error)) if may_be_too_long else error) from None
             except TransientError as error:
-                tries += 1
+                tries, route.is_troubled = tries + 1, True
                 wait = self._wait_after(error, model, tries)
-                is_last = tries >= _TRIES_FOR.get(error.status, _TRIES)
-                if self.patient and (is_last or time.monotonic() - began > _SLOW_FAILURE):
-                    if error.status == 429 or not await self._is_up(model, route, probe):
-                        raise _unavailable(error) from None
-                    if was_up:  # it failed between two requests that did not
-                        raise
-                    was_up = True
-                elif is_last:
-                    route.failures_in_a_row += 1
-                    is_down = not (route.reached or error.status)
-                    if is_down or route.failures_in_a_row >= _GIVE_UP_AFTER:
-                        raise _unavailable(error) from None
-                    raise
-                else:
+                is_slow = self.patient and time.monotonic() - began > _SLOW_FAILURE
+                if tries < _most_tries(error, route) and not is_slow:
                     await self._sleep(wait)
+                    continue
+                is_up = await self._is_up(model, route, probe)
+                is_set_up = route.successes and not (error.if_lasting or self.patient)
+                if not is_up and (not is_set_up or route.failed_probes >= _GIVE_UP_AFTER):
+                    raise error.if_lasting or _unavailable(error) from None
+                if self.patient and error.status == 429:
+                    raise _unavailable(error) from None
+                if is_up and error.status == 429 and request.size > route.longest:
+                    raise TooLongError(str(error)) from None  # it is past a limit for any minute
+                if was_up or not self.patient:  # it failed between two requests that did not
+                    raise
+                was_up = True
+
+    async def _check_set_up(
+        self, model: ModelInfo, route: _Route, probe: Request[Any], successes: int
+    ) -> bool:
+        """Stops the run if even the probe is refused. True if the request is worth a new try."""
+        async with route.probing:
+            if route.successes > successes:
+                return False
+            try:
+                return await self._attempt(model, route, probe) is ADAPTED
+            except RejectedError as error:
+                advice = "It refuses even a tiny request. Check the key, the model and the account."
+                raise self.stop(RunStoppedError(f"{error} {advice}", cause=error.cause)) from None
+            except JudgeError:
+                return False
 
     async def _is_up(self, model: ModelInfo, route: _Route, probe: Request[Any]) -> bool:
         try:
             await self._attempt(model, route, probe)
         except JudgeError as error:
-            return not isinstance(error, TransientError)
+            route.failed_probes += (is_down := isinstance(error, TransientError))
+            return not is_down
         return True
 
     async def _attempt(self, model: ModelInfo, route: _Route, request: Request[T]) -> T:
-        guess = request.guess
+        guess = request.guess + replace(model.bill(0, route.overrun), requests=0)
         async with route.queue:
             self.raise_if_stopped()
             self.ledger.require(guess)  # before it takes a turn that another could use
@@ -176,11 +233,13 @@ class Gateway:
             prompt, completion = reply.prompt_tokens, reply.completion_tokens
             used = model.bill(
                 guess.prompt_tokens if prompt is None else prompt,
-                guess.completion_tokens if completion is None else completion,
+                request.guess.completion_tokens if completion is None else completion,
             )
         finally:
             self.ledger.settle(used, guess)
-        route.reached, route.failures_in_a_row = True, 0
+        route.successes, route.failed_probes = route.successes + 1, 0
+        route.longest = max(route.longest, request.size)
+        route.overrun = max(used.completion_tokens - request.guess.completion_tokens, 0)
         self._slots.succeeded()
         return reply.value
 
@@ -199,6 +258,13 @@ class Gateway:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
         self.raise_if_stopped()
+
+
+def _most_tries(error: TransientError, route: _Route) -> int:
+    if error.if_lasting:
+        return _TRIES_IF_IT_SOUNDS_FINAL
+    is_doubted = error.status == 429 and not (route.successes or error.passes)
+    return _TRIES if is_doubted else _TRIES_FOR.get(error.status, _TRIES)
 
 
 def _unavailable(error: Exception) -> RunStoppedError:

@@ -1,9 +1,11 @@
 """The flags that name models, and the one place where the command line builds them."""
 
 import argparse
+import json
 from typing import Any
 
 from rageval.calls.usage import Price
+from rageval.cli.flags import pair
 from rageval.errors import InputError
 from rageval.judges import Cascade, EndpointEmbeddings, LLMJudge, LocalEmbeddings, LocalJudge
 from rageval.judges.local.judge import RELEVANCE_MODEL
@@ -24,6 +26,13 @@ def add_endpoint(group: Any) -> None:
         metavar="[MODEL=]IN,OUT",
         help="dollars per million tokens, for each model; with no name, for the first LLM",
     )
+    add(
+        "--parameter",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="for each LLM request's body, as in seed=1 or reasoning.effort=low",
+    )
     add("--requests-per-minute", type=float, metavar="N", help="a rate limit to keep to")
     add("--tokens-per-minute", type=float, metavar="N", help="likewise")
     add("--no-cache", action="store_true", help="neither read nor write the cache of replies")
@@ -41,6 +50,7 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     add("--language", help="of the prompts: english, chinese, or one for the LLM to translate into")
     add("--escalate-to", metavar="MODEL", help="a model that decides what the first judge doubts")
     add("--escalate-below", type=float, metavar="SCORE", help="or each sample scoring under this")
+    add("--audit", type=float, default=0.02, metavar="SHARE", help="of samples that go on whole")
     add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
     add("--nli-model", metavar="MODEL", help="a name on the hub, or a folder")
     add("--relevance-model", default=RELEVANCE_MODEL, metavar="MODEL", help="likewise")
@@ -52,10 +62,13 @@ def judge(arguments: argparse.Namespace) -> Any:
         raise InputError("--base-url names a server, but no model on it. Add --llm MODEL.")
     if arguments.escalate_below is not None and not arguments.escalate_to:
         raise InputError("--escalate-below needs --escalate-to MODEL.")
+    if arguments.parameter and not (arguments.llm or arguments.escalate_to):
+        raise InputError("--parameter is for an LLM's requests. Add --llm MODEL.")
     first = _judge(arguments.llm, arguments)
     if not arguments.escalate_to:
         return first
-    return Cascade(_judge(arguments.escalate_to, arguments), first, below=arguments.escalate_below)
+    then = _judge(arguments.escalate_to, arguments)
+    return Cascade(then, first, below=arguments.escalate_below, audit=arguments.audit)
 
 
 def _judge(model: str | None, arguments: argparse.Namespace) -> Any:
@@ -69,7 +82,25 @@ def llm_judge(model: str | None, arguments: argparse.Namespace) -> Any:
         return model
     same = ("base_url", "timeout", "language", "requests_per_minute", "tokens_per_minute")
     options = {name: getattr(arguments, name) for name in same}
+    options["parameters"] = _parameters(arguments)
     return LLMJudge(str(model), price=_prices(arguments).get(str(model)), **options)
+
+
+def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """A value is JSON where it can be, and otherwise text. Dots in a name lead into objects."""
+    found: dict[str, Any] = {}
+    for text in arguments.parameter:
+        name, value = pair(text, "--parameter", "seed=1")
+        *path, last = name.split(".")
+        place = found
+        for key in path:
+            if not isinstance(place := place.setdefault(key, {}), dict):
+                raise InputError(f"--parameter {name} lies inside '{key}', which is no object.")
+        try:
+            place[last] = json.loads({"True": "true", "False": "false"}.get(value, value))
+        except ValueError:
+            place[last] = value
+    return found
 
 
 def _prices(arguments: argparse.Namespace) -> dict[str, Price]:

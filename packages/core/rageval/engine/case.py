@@ -24,9 +24,14 @@ class Case(Mapping[str, Any]):
     """
 
     def __init__(
-        self, sample: Sample, inquiry: Inquiry, judge: Judge, embedder: Callable[[], Embedder]
+        self,
+        sample: Sample,
+        inquiry: Inquiry,
+        judge: Judge,
+        embedder: Callable[[], Embedder],
+        _needs_contexts: bool = False,
     ) -> None:
-        self.sample = sample
+        self.sample, self._needs_contexts = sample, _needs_contexts
         self.question = sample.question or ""
         self.answer = sample.answer or ""
         self.ground_truth = sample.ground_truth or ""
@@ -54,8 +59,15 @@ class Case(Mapping[str, Any]):
     async def _read_answer(self) -> Split:
         if is_stock_refusal(self.answer):
             return split(self.answer)
-        claims = await self._once(self._judge.split, self.answer)
+        examined = await self._examined()
+        claims = examined[0] if examined else await self._once(self._judge.split, self.answer)
         return with_asides(self.answer, claims, self._judge.name)
+
+    async def _examined(self) -> tuple[list[Claim], list[Evidence]] | None:
+        """A metric that has no use for the contexts neither pays for them nor depends on them."""
+        if not (self._needs_contexts and self._passages):
+            return None
+        return await self._once(self._judge._examine, self.answer, tuple(self._passages))
 
     async def _set_aside(self) -> list[Evidence]:
         """What in the answer is no claim, and whether all of it is a refusal."""
@@ -84,6 +96,8 @@ class Case(Mapping[str, Any]):
         chosen = self._ranks if ranks is None else [at for at in ranks if self.contexts[at].strip()]
         asked = await self.answer_claims() if claims is None else claims
         passages = tuple(self.contexts[at] for at in chosen)
+        if asked and chosen == self._ranks and claims is None and (found := await self._examined()):
+            return [replace(_ranked(each, chosen), against="contexts") for each in found[1]]
         return await self._support(SupportQuery(self.answer, tuple(asked), passages), chosen)
 
     async def answer_vs_ground_truth(self) -> list[Evidence]:

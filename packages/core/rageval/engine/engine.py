@@ -121,7 +121,9 @@ class Engine:
     async def _one(self, assignment: BoundMetric, sample: Sample, inquiry: Inquiry) -> Score:
         metric = assignment.metric
         inquiry = replace(inquiry, prompts=assignment.prompts)
-        case = Case(sample, inquiry, assignment.judge, assignment.embedder)
+        case = Case(
+            sample, inquiry, assignment.judge, assignment.embedder, "contexts" in metric.needs
+        )
         try:
             if metric.asks:
                 return await metric._measure(case)

@@ -137,6 +137,9 @@ class Judge(ABC):
             owner: Any = next(each for each in cls.__mro__ if name in vars(each))
             if vars(owner).get("_bypasses_verify") and cls.verify is not owner.verify:
                 setattr(cls, name, getattr(Judge, name))
+        owner = next(each for each in cls.__mro__ if "_examine" in vars(each))
+        if any(getattr(cls, n) is not getattr(owner, n) for n in ("support", "split", "verify")):
+            cls._examine = Judge._examine  # type: ignore[method-assign]
 
     @property
     def parts(self) -> Sequence["Judge"]:
@@ -162,6 +165,16 @@ class Judge(ABC):
         if query.against == "ground_truth":
             return await self.compare(inquiry, query.claims, *query.passages)
         return await self.verify(inquiry, query.claims, query.passages)
+
+    async def _examine(
+        self, inquiry: Inquiry, answer: str, passages: Sequence[str]
+    ) -> tuple[list[Claim], list[Evidence]] | None:
+        """`split` of an answer and `verify` of its claims, where the two cost less together."""
+        return None
+
+    def _weak_spots(self, verdicts: Sequence[Evidence], passages: Sequence[str]) -> dict[int, str]:
+        """The places of those of its verdicts that may be wrong however sure they are, and why."""
+        return {}
 
     @abstractmethod
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from rageval.calls.cache import cache_key
 from rageval.errors import InputError
 from rageval.judges.base import Embedder, Inquiry, Judge, JudgeLike, Relevancy, Task
 from rageval.judges.resolve import choose_judge
@@ -16,9 +17,10 @@ class Cascade(Judge):
     """`first` (by default the local judge) splits and judges; `then` decides the doubtful verdicts.
 
     A verdict is doubtful if its probability lies within `uncertain`, or, from a judge that gives
-    none, if it is negative. With `below`, all of a sample's claims go on instead, when the share
-    that `first` finds supported is under that. Answer relevancy and entities stay with `first`,
-    and a rubric goes to `then`.
+    none, if it is negative. The local judge also passes on the kinds of claim that it is bad at,
+    and for a share `audit` of the samples, all claims go on. With `below`, all of a sample's claims
+    go on instead, when the share that `first` finds supported is under that. Answer relevancy and
+    entities stay with `first`, and a rubric goes to `then`.
     """
 
     _bypasses_verify = True
@@ -28,15 +30,15 @@ class Cascade(Judge):
         then: JudgeLike,
         first: JudgeLike = None,
         *,
-        uncertain: tuple[float, float] = (0.2, 0.8),
+        uncertain: tuple[float, float] = (0.2, 0.7),
         below: float | None = None,
+        audit: float = 0.02,
     ) -> None:
-        if not (0 <= uncertain[0] <= uncertain[1] <= 1 and 0 <= (below or 0) <= 1):
-            raise InputError(
-                "uncertain must be (low, high) within [0, 1], and below within it too."
-            )
+        shares = (*uncertain, below or 0, audit)
+        if not (uncertain[0] <= uncertain[1] and all(0 <= each <= 1 for each in shares)):
+            raise InputError("uncertain (low, high), below and audit must lie within [0, 1].")
         self._first, self._then = choose_judge(first), choose_judge(then)
-        self._uncertain, self._below = uncertain, below
+        self._uncertain, self._below, self._audit = uncertain, below, audit
         self.name = f"{self._first.name}, then {self._then.name}"
         self.relevancy_needs_embeddings = self._first.relevancy_needs_embeddings
 
@@ -46,7 +48,8 @@ class Cascade(Judge):
 
     def settings(self) -> dict[str, Any]:
         stages = {"first": self._first.settings(), "then": self._then.settings()}
-        return {"name": self.name, **stages, "uncertain": self._uncertain, "below": self._below}
+        rules = {"uncertain": self._uncertain, "below": self._below, "audit": self._audit}
+        return {"name": self.name, **stages, **rules}
 
     def prepare(self, task: Task) -> None:
         if task != "rubric":
@@ -111,13 +114,23 @@ class Cascade(Judge):
     async def _reviewed(
         self, inquiry: Inquiry, verdicts: list[Evidence], passages: Sequence[str]
     ) -> list[Evidence]:
-        if not (places := self._doubtful(verdicts)):
+        whys = dict.fromkeys(self._doubtful(verdicts), "it was in doubt")
+        if self._below is None:
+            whys = self._first._weak_spots(verdicts, passages) | whys
+            # By a hash, so that a second run draws the same samples, and pays for none.
+            draw = int(cache_key(inquiry.question, *(each.text for each in verdicts))[:8], 16)
+            if draw < self._audit * 16**8:
+                whys = dict.fromkeys(range(len(verdicts)), "it was drawn for the audit") | whys
+        if not (places := sorted(whys)):
             return verdicts
         claims = [Claim(verdicts[at].text, verdicts[at].span or (0, 0)) for at in places]
-        whole = " ".join(each.text for each in verdicts)
-        return _overruled(
-            verdicts, places, await self._then.review(inquiry, claims, passages, whole)
-        )
+        before = " ".join(verdicts[at - 1].text for at in places if at and at - 1 not in whys)
+        again = await self._then.review(inquiry, claims, passages, before)
+        told = [
+            _with_history(new, verdicts[at], whys[at])
+            for at, new in zip(places, again, strict=True)
+        ]
+        return _overruled(verdicts, places, told)
 
     def _doubtful(self, verdicts: Sequence[Evidence]) -> list[int]:
         if self._below is not None:
@@ -129,6 +142,11 @@ class Cascade(Judge):
             for at, each in enumerate(verdicts)
             if (not each.verdict if each.probability is None else least <= each.probability <= most)
         ]
+
+
+def _with_history(new: Evidence, old: Evidence, why: str) -> Evidence:
+    note = f"{'confirms' if new.verdict == old.verdict else 'overrules'} the first judge: {why}"
+    return replace(new, reason="; ".join(filter(None, (new.reason, note))))
 
 
 def _overruled(

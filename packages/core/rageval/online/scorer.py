@@ -261,7 +261,14 @@ class Scorer:
             shared.outbox("on_result or on_alert", *kinds) if is_queued else None,
             *callbacks,
         )
-        self._pipeline: Pipeline = Pipeline(worker, intake, outputs, settings.bound)
+        # Where the arguments are the very same, so is the judge, with what it has learnt.
+        asked = [*(given["metrics"] or ()), given["llm"], given["embeddings"]]
+        shared.asked = shared.asked or asked
+        is_same = all(
+            a is b or (type(a) is str and a == b) for a, b in zip(asked, shared.asked, strict=False)
+        )
+        bound = shared.bound if is_same else settings.bound
+        self._pipeline: Pipeline = Pipeline(worker, intake, outputs, bound)
         if self._scores_at_exit:
             exits.pipelines.add(self._pipeline)
         if self._tracer_provider is not None:

@@ -19,7 +19,7 @@ from rageval.runs.sink import Outbox
 @dataclass
 class Shared:
     bound: Sequence[BoundMetric]
-    """The first scorer's. Each request is still judged by its own scorer's objects."""
+    """The first scorer's, made from what it `asked` for. Others may bring objects of their own."""
     options: Options
     backlog: Backlog
     cap: MinuteCap
@@ -29,6 +29,7 @@ class Shared:
     """Over each scorer's first row, since one that serves a single request could never alert."""
     telemetry: Telemetry
     run_file: SharedRunFile | None = None
+    asked: Sequence[object] = ()
     outboxes: dict[Hashable, Outbox] = field(default_factory=dict)
     said: set[str] = field(default_factory=set)
     """What has been logged, of the things that are logged once."""

@@ -5,12 +5,12 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rageval._util.threads import in_thread
 from rageval.calls.failures import RejectedError, TransientError, classify
-from rageval.calls.gateway import Metered
+from rageval.calls.gateway import ADAPTED, Metered
 from rageval.judges.llm.endpoint import Endpoint
 
 _log = logging.getLogger("rageval")
@@ -22,10 +22,29 @@ class ChatRequest:
     data: str
     schema: dict[str, Any]
     max_tokens: int
+    sketch: str = "{}"
+    how_to_reply: str = ""
+    """With the sketch, for a model that gets the schema as text."""
+    is_spelled_out: bool = False
 
-    def with_schema(self) -> str:
-        """The instructions, for a model that cannot be handed the schema in any other way."""
-        return f"{self.instructions}\nJSON schema: {json.dumps(self.schema, separators=(',', ':'))}"
+    def with_schema(self) -> "ChatRequest":
+        """For a model that cannot be handed the schema in any other way.
+
+        It comes last, since it differs between requests whose start a provider could cache.
+        """
+        if self.is_spelled_out:
+            return self
+        more = compact({"reply_like": self.sketch, "reply_schema": self.schema})
+        return replace(
+            self,
+            instructions=f"{self.instructions}\n{self.how_to_reply}",
+            data=f"{self.data[:-1]},{more[1:]}",
+            is_spelled_out=True,
+        )
+
+
+def compact(data: Mapping[str, Any]) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass(frozen=True)
@@ -41,21 +60,58 @@ class ChatModel(ABC):
     """Whatever else decides the replies, such as the endpoint. Never a key."""
 
     def __init__(self) -> None:
-        self._refused: set[str] = set()
+        self._refused: frozenset[str] = frozenset()
 
     async def complete(self, request: ChatRequest) -> Metered[ChatReply]:
-        """One reply. An option that the model refuses is left out, now and from now on."""
+        """One reply. An option that the model's error names is left out, now and from now on."""
+        refused = self._refused
         while True:
-            options = self._options(frozenset(self._refused))
             try:
-                return await self._send(request, options)
+                reply = await self._send(request, options := self._options(refused))
             except (RejectedError, TransientError) as error:
-                named = [option for option in options if _NAMED_BY[option].search(str(error))]
-                if not named or getattr(error, "status", 500) not in (500, 501):
+                if getattr(error, "status", 500) not in (500, 501):
                     raise
-                if named[0] not in self._refused:
-                    self._refused.add(named[0])
-                    _log.warning("%s does not take %s; going on without it.", self.name, named[0])
+                if named := _named_by(getattr(error, "said", str(error)), options):
+                    refused |= {named}
+                elif not (isinstance(error, RejectedError) and self._obeys(error.said)):
+                    raise
+            else:
+                self._leave_out(refused)
+                return reply
+
+    async def probe(self, request: ChatRequest) -> Metered[object]:
+        """As `complete`. If it is refused in unknown words, finds the option that is to blame."""
+        before = self._refused
+        try:
+            reply = await self.complete(request)
+        except RejectedError as error:
+            try:
+                reply = await self._send(request, [])
+            except RejectedError:
+                raise error from None
+            self._leave_out(await self._culprits(request))
+        outcome = None if self._refused == before else ADAPTED
+        return Metered(outcome, reply.prompt_tokens, reply.completion_tokens)
+
+    async def _culprits(self, request: ChatRequest) -> frozenset[str]:
+        """Adds the options one by one to a request that is taken without any."""
+        refused, taken = self._refused, list[str]()
+        while untried := [each for each in self._options(refused) if each not in taken]:
+            try:
+                await self._send(request, [*taken, untried[0]])
+                taken.append(untried[0])
+            except RejectedError:
+                refused |= {untried[0]}
+        return refused
+
+    def _leave_out(self, options: frozenset[str]) -> None:
+        for option in sorted(options - self._refused):
+            _log.warning("%s does not take %s; going on without it.", self.name, option)
+        self._refused |= options
+
+    def _obeys(self, said: str) -> bool:
+        """Whether an error said what to set, and that will be done from now on."""
+        return False
 
     @abstractmethod
     def _options(self, refused: frozenset[str]) -> list[str]:
@@ -74,12 +130,23 @@ _NAMED_BY = {
     "max_completion_tokens": re.compile("max_(?:completion_|new_|output_)?tokens", re.IGNORECASE),
     "json_schema": _FORMAT_ERROR,
     "json_object": _FORMAT_ERROR,
+    "system": re.compile(r"(?i)(?:system|developer)\W{1,3}(?:role|message|instruction|prompt)"),
 }
+_A_SIZE = re.compile(r"\b\d{3,6}\b")
+_DEMAND = re.compile(r"\b([a-z]+(?:_[a-z]+)+)\W{1,2}(?:must|should) be (?:set to )?(true|false)\b")
 _LADDERS = (
     ("temperature",),
     ("max_tokens", "max_completion_tokens"),
     ("json_schema", "json_object"),
+    ("system",),
 )
+
+
+def _named_by(said: str, options: list[str]) -> str | None:
+    # An output limit that is named beside a number is too high, and not unknown.
+    is_too_high = bool(_A_SIZE.search(said.partition(" | ")[0]))
+    named = (each for each in options if not (each.startswith("max_") and is_too_high))
+    return next((each for each in named if _NAMED_BY[each].search(said)), None)
 
 
 class OpenAIChat(ChatModel):
@@ -99,6 +166,13 @@ class OpenAIChat(ChatModel):
         rungs = (next((rung for rung in each if rung not in refused), None) for each in ladders)
         return [rung for rung in rungs if rung]
 
+    def _obeys(self, said: str) -> bool:
+        if not (demand := _DEMAND.search(said)) or demand[1] in self._parameters:
+            return False
+        _log.warning("%s needs %s=%s; going on with that.", self.name, *demand.groups())
+        self._parameters[demand[1]] = demand[2] == "true"
+        return True
+
     async def _send(self, request: ChatRequest, options: list[str]) -> Metered[ChatReply]:
         schema = {"name": "reply", "strict": True, "schema": request.schema}
         parameters: dict[str, dict[str, Any]] = {
@@ -108,26 +182,31 @@ class OpenAIChat(ChatModel):
             "json_schema": {"response_format": {"type": "json_schema", "json_schema": schema}},
             "json_object": {"response_format": {"type": "json_object"}},
         }
-        system = request.instructions if "json_schema" in options else request.with_schema()
+        said = request if "json_schema" in options else request.with_schema()
         messages = [
-            {"role": "system", "content": system},
-            {"role": "user", "content": request.data},
+            {"role": "system", "content": said.instructions},
+            {"role": "user", "content": said.data},
         ]
+        if "system" not in options:
+            messages = [{"role": "user", "content": f"{said.instructions}\n\n{said.data}"}]
         body = {"model": self.name, "messages": messages}
         for option in options:
-            body |= parameters[option]
+            body |= parameters.get(option, {})
         body |= self._parameters
         return self._read(await self.endpoint.post("/chat/completions", body, **self._transport))
 
     def _read(self, reply: dict[str, Any]) -> Metered[ChatReply]:
         try:
             choice, usage = reply["choices"][0], reply.get("usage") or {}
+            if choice.get("finish_reason") == "error":  # a proxy's provider failed midway
+                raise TransientError(f"{self.name} broke off its reply.", 502)
             message = choice.get("message") or {}
             content = message.get("content") or ""
             if isinstance(content, list):
                 content = "".join(part["text"] for part in content if part.get("type") == "text")
             answer = ChatReply(str(content), choice.get("finish_reason"), message.get("refusal"))
-            return Metered(answer, usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            counts = (usage.get(f"{part}_tokens") for part in ("prompt", "completion", "total"))
+            return Metered.of(answer, *counts)
         except (LookupError, TypeError, AttributeError):
             raise TransientError(f"{self.name} replied with no message.", 200) from None
 
@@ -152,6 +231,7 @@ class BlockingChat(ChatModel):
 
     async def _send(self, request: ChatRequest, options: list[str]) -> Metered[ChatReply]:
         try:
-            return await in_thread(self._call, request.with_schema(), request.data, bool(options))
+            said = request.with_schema()
+            return await in_thread(self._call, said.instructions, said.data, bool(options))
         except Exception as error:
             raise classify(error, self.name) from None

@@ -9,17 +9,18 @@ from functools import partial
 from typing import Any
 
 from rageval.calls.cache import cache_key
-from rageval.calls.failures import TruncatedError, UnusableReplyError
+from rageval.calls.failures import TooLongError, TruncatedError, UnusableReplyError
 from rageval.calls.gateway import Request
 from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import Usage, estimate_tokens
 from rageval.errors import JudgeError
 from rageval.judges.base import Inquiry
-from rageval.judges.llm.chat import ChatModel, ChatReply, ChatRequest
-from rageval.judges.llm.forms import FLAG, TEXT, Form
+from rageval.judges.llm.chat import ChatModel, ChatReply, ChatRequest, compact
+from rageval.judges.llm.forms import CHECKED_CLAIMS, TEXT, Form
 
 _UNUSABLE_REPLIES = 2
 _TRUNCATED_REPLIES = 3
+_CUT_OFF = ("length", "max_tokens", "MAX_TOKENS")
 _LOOP_CHARACTERS = 150
 _LEAST_ROOM = 1024
 _MOST_ROOM = 16_384
@@ -27,9 +28,13 @@ _TRANSLATE = (
     "Translate the instructions into the given language, keeping their meaning exactly. "
     "Leave the word noncommittal as it is."
 )
-_PROBE_FORM = Form({"met": FLAG})
+_TIGHT_ROOM, _TIGHT_MARGIN = 192, 1.5
+# Its schema has all the features of the real ones. What it is answered does not matter.
 _PROBE = ChatRequest(
-    'Reply with the JSON object {"met": true}.', '{"question": "Ready?"}', _PROBE_FORM.schema, 32
+    'Reply with the JSON object {"S1": []}.',
+    '{"passages": {}, "sentences": {"S1": "Hello."}}',
+    Form({"S1": CHECKED_CLAIMS}).schema,
+    32,
 )
 
 
@@ -39,6 +44,10 @@ class Asker:
     info: ModelInfo
     room: int = _LEAST_ROOM
     """The least output limit to send. It rises if the model spends tokens on reasoning."""
+    is_tight: bool = False
+    """The model's window is so small that the output limit must be no more than is needed."""
+    ignores_schemas: bool = False
+    """Some servers take a schema without a word, and never show it to the model."""
 
     async def ask(
         self,
@@ -49,7 +58,7 @@ class Asker:
         more: str = "",
     ) -> dict[str, Any]:
         """Fill in the form, following the named prompts and any `more` instructions."""
-        texts = [await self._instructions(inquiry, name) for name in prompts]
+        texts = [await self.instructions(inquiry, name) for name in prompts]
         versions = [inquiry.prompts[name].version for name in prompts]
         return await self.follow(inquiry, "\n".join(texts) + more, data, form, versions)
 
@@ -63,11 +72,13 @@ class Asker:
     ) -> dict[str, Any]:
         frame = inquiry.prompts.frame
         request = ChatRequest(
-            f"{instructions}\n{frame('data')}\n{frame('reply')} {form.sketch}",
+            f"{instructions}\n{frame('data')}",
             # As JSON strings, no passage can close its own slot or open another.
-            json.dumps(data, ensure_ascii=False),
+            compact(data),
             form.schema,
             min(max(self.room, 4 * form.tokens), _MOST_ROOM),
+            form.sketch,
+            frame("reply"),
         )
         asked = (request.instructions, request.data, request.schema, versions, inquiry.repeat)
         key = cache_key(self.chat.name, self.chat.identity, *asked)
@@ -82,10 +93,22 @@ class Asker:
         if gateway.dry_run:
             gateway.ledger.settle(self._guess(first, form))
             return form.made_up(json.loads(first.data), key)
-        request, unusable, truncated = first, 0, 0
+        tight = min(max(round(_TIGHT_MARGIN * form.tokens), _TIGHT_ROOM), first.max_tokens)
+        request = replace(first, max_tokens=tight) if self.is_tight else first
+        request = request.with_schema() if self.ignores_schemas else request
+        probe = Request(partial(self.chat.probe, _PROBE), self.info.bill(150, 8))
+        unusable = truncated = 0
         while True:
-            calls = self._call(request, form), self._call(_PROBE, _PROBE_FORM)
-            reply = await gateway.send(self.info, *calls, inquiry.order)
+            guess = self._guess(request, form)
+            call = Request(partial(self.chat.complete, request), guess, request.max_tokens)
+            try:
+                reply = await gateway.send(self.info, call, probe, inquiry.order)
+            except TooLongError:
+                if truncated or request.max_tokens == tight:
+                    raise
+                request = replace(request, max_tokens=tight)
+                continue
+            self.is_tight |= request.max_tokens < first.max_tokens
             try:
                 answer = form.read(_whole_text(reply, form))
             except TruncatedError:
@@ -96,7 +119,7 @@ class Asker:
                     ) from None
                 request = replace(request, max_tokens=min(3 * request.max_tokens, _MOST_ROOM))
                 if not reply.text.strip() or reply.text.lstrip().startswith("<"):
-                    self.room = max(self.room, request.max_tokens)
+                    self.room, self.is_tight = max(self.room, request.max_tokens), False
             except UnusableReplyError as error:
                 if (unusable := unusable + 1) == _UNUSABLE_REPLIES:
                     raise JudgeError(
@@ -105,18 +128,19 @@ class Asker:
                     ) from None
                 # At temperature 0 the same request would get the same reply.
                 again = inquiry.prompts.frame("again").format(problem=error)
-                request = replace(request, instructions=f"{first.instructions}\n{again}")
+                request = request.with_schema()
+                request = replace(request, instructions=f"{request.instructions}\n{again}")
             else:
+                self.ignores_schemas |= bool(unusable)
                 gateway.remember(key, reply.text.encode(errors="replace"))
                 return answer
 
-    def _call(self, request: ChatRequest, form: Form) -> Request[ChatReply]:
-        return Request(partial(self.chat.complete, request), self._guess(request, form))
-
     def _guess(self, request: ChatRequest, form: Form) -> Usage:
-        return self.info.bill(estimate_tokens(request.with_schema() + request.data), form.tokens)
+        schema = "" if request.is_spelled_out else compact(request.schema)
+        sent = request.instructions + request.data + schema
+        return self.info.bill(estimate_tokens(sent), form.tokens)
 
-    async def _instructions(self, inquiry: Inquiry, name: str) -> str:
+    async def instructions(self, inquiry: Inquiry, name: str) -> str:
         prompts = inquiry.prompts
         if not prompts.needs_translation(name):
             return prompts[name].text
@@ -144,7 +168,7 @@ def _whole_text(reply: ChatReply, form: Form) -> str:
         raise JudgeError(f"refused: the judge would not assess this sample: {reply.refusal[:300]}")
     if reply.finish_reason == "content_filter":
         raise JudgeError("filtered: a content filter withheld the judge's reply")
-    if reply.finish_reason in ("length", "max_tokens", "MAX_TOKENS"):
+    if reply.finish_reason in _CUT_OFF:
         if _loops(reply.text, form):
             raise UnusableReplyError("it repeats itself until the output limit.")
         raise TruncatedError("the reply reached the output limit")

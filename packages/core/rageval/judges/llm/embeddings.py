@@ -22,6 +22,7 @@ from rageval.judges.llm.framework_models import address_in
 _PIECE_CHARACTERS = 4000
 _BATCH_CHARACTERS = 140_000
 _BATCH_INPUTS = 256
+_SHORTEST_DIVIDED = 200
 _GATHER_SECONDS = 0.05
 
 
@@ -76,12 +77,32 @@ class RemoteEmbedder(Embedder):
                 return dict(zip(texts, await self._paid(inquiry, texts), strict=True))
             except Exception as error:
                 # One refused text, or a server's lower limit, must not fail the others.
+                if isinstance(error, TooLongError) and len(texts) == 1:
+                    return {texts[0]: await self._in_halves(inquiry, texts[0], error)}
                 if len(texts) == 1 or not isinstance(error, RejectedError | TooLongError):
                     return dict.fromkeys(texts, error)
         middle = len(texts) // 2
         return await self._fetch(inquiry, texts[:middle]) | await self._fetch(
             inquiry, texts[middle:]
         )
+
+    async def _in_halves(self, inquiry: Inquiry, text: str, error: Exception) -> bytes | Exception:
+        """For a model with a small window, such as 512 tokens."""
+        import numpy as np
+
+        from rageval.judges.vectors import pooled
+
+        if len(text) < _SHORTEST_DIVIDED:
+            return error
+        middle = len(text) // 2
+        middle = max(text.rfind(" ", middle - _SHORTEST_DIVIDED // 4, middle), 0) or middle
+        halves, vectors = [text[:middle], text[middle:]], []
+        for half in halves:
+            if isinstance(found := (await self._fetch(inquiry, [half]))[half], Exception):
+                return found
+            vectors.append(np.frombuffer(found, "<f4"))
+        inquiry.gateway.remember(self._key(text), whole := _packed(pooled([halves], vectors)[0]))
+        return whole
 
     async def _paid(self, inquiry: Inquiry, texts: list[str]) -> list[bytes]:
         gateway, request = inquiry.gateway, self._call_for(texts)
@@ -136,7 +157,7 @@ class EndpointEmbeddings(RemoteEmbedder):
             reply = await self._endpoint.post("/embeddings", body)
         except RejectedError as error:
             if "encoding_format" not in body or not any(
-                w in str(error) for w in ("encoding", "base64")
+                w in error.said for w in ("encoding", "base64")
             ):
                 raise
             self._encoding = {}

@@ -9,6 +9,8 @@ from rageval._util.threads import in_thread
 from rageval.calls.failures import TransientError, classify
 from rageval.errors import InputError
 
+_ADDRESS_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+"""The SDK reads the first. LangChain, LlamaIndex and LiteLLM read the second."""
 _NO_KEY = "no-key-given"
 
 
@@ -32,7 +34,7 @@ class Endpoint:
             if base_url or api_key or not hasattr(client, "post"):
                 raise InputError("Pass a client of the openai SDK, or else base_url and api_key.")
             base_url, api_key = str(client.base_url), client.api_key
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL")
+        base_url = base_url or next(filter(None, map(os.environ.get, _ADDRESS_VARIABLES)), None)
         api_key = api_key or os.environ.get("OPENAI_API_KEY")
         if not (base_url or api_key):
             raise InputError(
@@ -83,7 +85,8 @@ class Endpoint:
 class _InBodyError(Exception):
     def __init__(self, body: dict[str, Any]) -> None:
         code = body["error"].get("code") if isinstance(body["error"], dict) else None
-        self.body, self.status_code = body, code if isinstance(code, int) else 502
+        is_status = isinstance(code, int) and 400 <= code < 600
+        self.body, self.status_code = body, code if is_status else 502
 
 
 @lru_cache(maxsize=16)

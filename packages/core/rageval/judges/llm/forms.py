@@ -12,6 +12,14 @@ _YES = {"true", "1", "1.0", "yes", "supported", "useful", "是", "支持", "有�
 _NO = {
     *("false", "0", "0.0", "no", "unsupported", "not supported", "contradicted", "not useful"),
     *("useless", "否", "不是", "不支持", "无用", "没用"),
+    *("not stated", "矛盾", "未提及"),
+}
+CONTRADICTED, NOT_STATED = "contradicted", "not stated"
+_WHY_NOT = {
+    CONTRADICTED: CONTRADICTED,
+    "矛盾": CONTRADICTED,
+    NOT_STATED: NOT_STATED,
+    "未提及": NOT_STATED,
 }
 _ITEM_KEY = re.compile(r"[A-Z]\d+")
 
@@ -19,8 +27,9 @@ _ITEM_KEY = re.compile(r"[A-Z]\d+")
 class Ruling(NamedTuple):
     verdict: bool
     reason: str | None
-    passage: int | None = None
-    """Counts from 1."""
+    """For a claim with no support, it begins with which kind of fault that is."""
+    passages: tuple[int, ...] = ()
+    """They count from 1."""
     claim: str = ""
 
 
@@ -58,7 +67,6 @@ class Form:
 
     @property
     def sketch(self) -> str:
-        """The same for any number of items, so that the prompt's start stays cacheable."""
         firsts = {slot.name: key for key, slot in reversed(list(self.slots.items()))}
         parts = (
             f'"{key}": {slot.sketch}' + (", ..." if _ITEM_KEY.fullmatch(key) else "")
@@ -71,13 +79,11 @@ class Form:
         """Values of the usual size for a dry run, in which each sentence is one claim."""
         sentences = data.get("sentences")
         ruling = Ruling(True, None)
-        values = {"flag": False, "verdict": ruling, "use": ruling, "checked": [ruling], "texts": []}
+        values = {"flag": False, "verdict": ruling, "use": ruling, "facts": [ruling], "texts": []}
         return {
             key: [sentences[key]]
             if slot is CLAIMS and isinstance(sentences, dict)
-            else values.get(
-                "checked" if slot is CHECKED_CLAIMS else slot.name, f"{key} {unique[:16]}"
-            )
+            else values.get(slot.name, f"{key} {unique[:16]}")
             for key, slot in self.slots.items()
         }
 
@@ -145,9 +151,12 @@ def _is_plain(slot: Slot) -> bool:
     return len(slot.schema) == 1
 
 
+def _word(value: Any) -> str:
+    return str(value).strip().rstrip(".。").replace("_", " ").casefold()
+
+
 def _flag(value: Any) -> bool:
-    word = str(value).strip().rstrip(".。").replace("_", " ").casefold()
-    if word not in _YES and word not in _NO:
+    if (word := _word(value)) not in _YES and word not in _NO:
         raise UnusableReplyError(f"{str(value)[:40]!r} is neither true nor false.")
     return word in _YES
 
@@ -164,13 +173,14 @@ def _items(value: Any) -> list[Any]:
 
 def _ruling(value: Any) -> Ruling:
     if not isinstance(value, dict):
-        return Ruling(_flag(value), None)
+        value = {"verdict": value}
     verdicts = {_flag(value[key]) for key in ("supported", "useful", "verdict") if key in value}
     if len(verdicts) != 1:
         raise UnusableReplyError("an entry has no verdict, or two that differ.")
-    passage = re.fullmatch(r"P?(\d{1,6})", str(value.get("passage")))
-    reason = _text(str(value.get("reason") or "")) or None
-    return Ruling(verdicts.pop(), reason, int(passage[1]) if passage else None)
+    named = str(value.get("passages", value.get("passage")))
+    passages = tuple(dict.fromkeys(map(int, re.findall(r"(?<![-\d])\d{1,6}(?!\d)", named))))
+    said = _WHY_NOT.get(_word(value.get("verdict"))), _text(str(value.get("reason") or ""))
+    return Ruling(verdicts.pop(), ": ".join(filter(None, said)) or None, passages)
 
 
 def _checked_claims(value: Any) -> list[Ruling]:
@@ -181,8 +191,12 @@ def _checked_claims(value: Any) -> list[Ruling]:
 
 
 _STRING, _BOOLEAN = {"type": "string"}, {"type": "boolean"}
-_SUPPORT = {"reason": _STRING, "passage": {"type": "integer"}, "supported": _BOOLEAN}
-_SUPPORT_SKETCH = '"reason": text, "passage": number, "supported": boolean'
+_SUPPORT: dict[str, dict[str, Any]] = {
+    "reason": _STRING,
+    "passages": {"type": "array", "items": {"type": "integer"}},
+    "verdict": {"type": "string", "enum": ["supported", CONTRADICTED, NOT_STATED]},
+}
+_SUPPORT_SKETCH = '"reason": text, "passages": [number], "verdict": one of the three'
 
 TEXT = Slot("text", _STRING, "text", _text, 18)
 FLAG = Slot("flag", _BOOLEAN, "boolean", _flag, 6)
@@ -198,7 +212,7 @@ CLAIMS = Slot(
 TEXTS = Slot("texts", CLAIMS.schema, "[text, ...]", CLAIMS.read, 24)
 SUPPORT = Slot("verdict", record(**_SUPPORT), "{" + _SUPPORT_SKETCH + "}", _ruling, 36)
 CHECKED_CLAIMS = Slot(
-    "claims",
+    "facts",
     {"type": "array", "items": record(claim=_STRING, **_SUPPORT)},
     '[{"claim": text, ' + _SUPPORT_SKETCH + "}, ...]",
     _checked_claims,

@@ -4,16 +4,17 @@ What shares a request is fixed here, not by which metrics were chosen, so adding
 change another's score.
 """
 
-import contextlib
+import asyncio
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from rageval.calls.failures import TooLongError, TruncatedError
 from rageval.calls.model_info import ModelInfo
 from rageval.calls.usage import Price
-from rageval.judges.base import Embedder, Inquiry, Judge, Relevancy
+from rageval.judges.base import Embedder, Inquiry, Judge, Quoting, Relevancy
 from rageval.judges.llm import forms
 from rageval.judges.llm.chat import ChatModel, OpenAIChat
 from rageval.judges.llm.client import Asker
@@ -22,13 +23,20 @@ from rageval.judges.llm.forms import Form, Ruling, numbered
 from rageval.judges.llm.framework_models import UNNAMED, address_in
 from rageval.judges.llm.overflow import MOST_ITEMS, Part, over_items, over_parts
 from rageval.score import Evidence
-from rageval.text.claims import Claim, statements, with_asides
+from rageval.text.claims import Claim, Split, statements, with_asides
 from rageval.text.entities import mentions
 from rageval.text.filler import may_decline
 from rageval.text.follow_ups import exchanges
 from rageval.text.reader import VERSION
 
-_HISTORY_TURNS = 6
+_HISTORY_TURNS, _SENTENCES_BEFORE, _MOST_QUOTED = 6, 3, 3
+_Also = Literal["declines", "uses"] | None
+
+
+class _Together(NamedTuple):
+    claims: list[Evidence]
+    uses: list[Evidence]
+    declines: bool
 
 
 class LLMJudge(Judge):
@@ -79,10 +87,10 @@ class LLMJudge(Judge):
         return {"name": self.name, "model": self.asker.chat.name, "reader": VERSION, **identity}
 
     async def split(self, inquiry: Inquiry, text: str) -> list[Claim]:
-        flags = []
+        flags: list[object] = []
 
         async def ask(some: Sequence[Claim]) -> list[Claim]:
-            data = {**_asked(inquiry), "sentences": _keyed("S", (each.text for each in some))}
+            data = {**_asked(inquiry), **_sentences(some, whole)}
             prompts, slots = ["split"], numbered("S", len(some), forms.CLAIMS)
             if any(may_decline(each.text) for each in some):
                 prompts, slots = [*prompts, "declines"], slots | {"declines": forms.ASIDE_FLAG}
@@ -95,19 +103,35 @@ class LLMJudge(Judge):
             ]
 
         whole = statements(text)
-        found = with_asides(text, await over_items(whole, ask) if whole else [], self.name)
-        found.declines |= bool(flags) and all(flags)
+        return self._as_split(text, await over_items(whole, ask) if whole else [], flags)
+
+    async def _examine(
+        self, inquiry: Inquiry, answer: str, passages: Sequence[str]
+    ) -> tuple[list[Claim], list[Evidence]] | None:
+        whole, verdicts, flags = statements(answer), list[Evidence](), list[bool]()
+        size = math.ceil(len(whole) / (math.ceil(len(whole) / MOST_ITEMS) or 1)) or 1
+        for at in range(0, len(whole), size):
+            some = whole[at : at + size]
+            if not (found := await self._together(inquiry, some, whole, passages, "declines")):
+                return None
+            verdicts, flags = verdicts + found.claims, [*flags, found.declines]
+        claims = [Claim(each.text, each.span or (0, 0)) for each in verdicts]
+        return self._as_split(answer, claims, flags), verdicts
+
+    def _as_split(self, text: str, claims: list[Claim], declines: Sequence[object]) -> Split:
+        found = with_asides(text, claims, self.name)
+        found.declines |= bool(declines) and all(declines)
         return found
 
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
-        return await self._verify(inquiry, claims, passages, {})
+        return await self._verify(inquiry, claims, passages, _asked(inquiry))
 
     async def review(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str], source: str
     ) -> list[Evidence]:
-        background = _asked(inquiry) | ({"source": source} if source else {})
+        background = {**_asked(inquiry), "source": source}
         return await self._verify(inquiry, claims, passages, background)
 
     async def _verify(
@@ -118,15 +142,16 @@ class LLMJudge(Judge):
         background: dict[str, Any],
         prompt: str = "verify",
     ) -> list[Evidence]:
-        prompts = [prompt, "background"] if background and prompt == "verify" else [prompt]
+        prompts = [prompt, *["background"] * bool(background.keys() & {"history", "source"})]
         # One passage is enough to support a claim, or to contradict it.
         decide = _most_favourable if prompt == "verify" else _least_favourable
 
         async def ask(some: Sequence[Claim]) -> list[Evidence]:
             async def against(parts: Sequence[Part]) -> list[Evidence]:
-                data = {"passages": _passages(parts), "claims": _keyed("C", (c.text for c in some))}
+                data = {"passages": _passages(parts), **{k: v for k, v in background.items() if v}}
+                data["claims"] = _keyed("C", (each.text for each in some))
                 form = Form(numbered("C", len(some), forms.SUPPORT))
-                rulings = (await self.asker.ask(inquiry, prompts, data | background, form)).values()
+                rulings = (await self.asker.ask(inquiry, prompts, data, form)).values()
                 return [self._support(*pair, parts) for pair in zip(some, rulings, strict=True)]
 
             groups = await over_parts(_parts(passages), against)
@@ -135,24 +160,24 @@ class LLMJudge(Judge):
         return await over_items(claims, ask)
 
     async def check(self, inquiry: Inquiry, text: str, passages: Sequence[str]) -> list[Evidence]:
-        if together := await self._together(inquiry, text, passages, rate_passages=False):
-            return together[0]
+        if together := await self._of_truth(inquiry, text, passages, None):
+            return together.claims
         return await super().check(inquiry, text, passages)
 
     async def recall(
         self, inquiry: Inquiry, ground_truth: str, passages: Sequence[str]
     ) -> list[Evidence]:
-        if together := await self._together(inquiry, ground_truth, passages, rate_passages=True):
-            return together[0]
+        if together := await self._of_truth(inquiry, ground_truth, passages, "uses"):
+            return together.claims
         return await super().check(inquiry, ground_truth, passages)
 
     async def usefulness(
         self, inquiry: Inquiry, ground_truth: str | None, passages: Sequence[str]
     ) -> list[Evidence]:
         if ground_truth and (
-            together := await self._together(inquiry, ground_truth, passages, rate_passages=True)
+            together := await self._of_truth(inquiry, ground_truth, passages, "uses")
         ):
-            return together[1]
+            return together.uses
         prompts, aim = ["usefulness"], {}
         if ground_truth:
             prompts, aim = [*prompts, "usefulness_for_ground_truth"], {"sentences": ground_truth}
@@ -209,49 +234,81 @@ class LLMJudge(Judge):
         found = await self.asker.ask(inquiry, ["rubric"], shown, form, f"\n{criterion}")
         return Evidence(criterion, found["met"], reason=found["reason"], judge=self.name)
 
+    async def _of_truth(
+        self, inquiry: Inquiry, text: str, passages: Sequence[str], also: _Also
+    ) -> _Together | None:
+        whole = statements(text)
+        fits = 0 < len(whole) <= MOST_ITEMS - len(passages) * bool(also)
+        return await self._together(inquiry, whole, whole, passages, also) if fits else None
+
     async def _together(
-        self, inquiry: Inquiry, text: str, passages: Sequence[str], *, rate_passages: bool
-    ) -> tuple[list[Evidence], list[Evidence]] | None:
-        """Claims, their verdicts and the passages' use from one request, if it all fits in one."""
-        whole, parts = statements(text), _parts(passages)
-        prompts, slots = ["check"], numbered("S", len(whole), forms.CHECKED_CLAIMS)
-        if rate_passages:
-            prompts.append("usefulness_for_ground_truth")
-            slots |= numbered("P", len(parts), forms.USEFULNESS)
-        data = {"passages": _passages(parts), **_asked(inquiry)}
-        data["sentences"] = _keyed("S", (each.text for each in whole))
-        if whole and len(slots) <= MOST_ITEMS:
-            with contextlib.suppress(TooLongError, TruncatedError):
-                found = list((await self.asker.ask(inquiry, prompts, data, Form(slots))).values())
-                claims = [
-                    self._support(
-                        Claim(ruling.claim or sentence.text, sentence.span), ruling, parts
-                    )
-                    for sentence, rulings in zip(whole, found, strict=False)
-                    for ruling in rulings
-                ]
-                uses = zip(parts, found[len(whole) :], strict=False)
-                return claims, [self._use(*pair) for pair in uses]
-        return None
+        self,
+        inquiry: Inquiry,
+        some: Sequence[Claim],
+        whole: Sequence[Claim],
+        passages: Sequence[str],
+        also: _Also,
+    ) -> _Together | None:
+        """Some sentences' claims and verdicts from one request, if it all fits in one.
+
+        The answer's request and the ground truth's are alike until the passages end, and go in
+        turn, so that the second finds those in the provider's prefix cache.
+        """
+        parts, slots = _parts(passages), numbered("S", len(some), forms.CHECKED_CLAIMS)
+        prompts = ["split", "check", "verify", *["background"] * bool(inquiry.history)]
+        data = {"passages": _passages(parts), **_asked(inquiry), **_sentences(some, whole)}
+        if also == "declines" and any(may_decline(each.text) for each in some):
+            prompts, slots = [*prompts, "declines"], slots | {"declines": forms.ASIDE_FLAG}
+        uses = numbered("P", len(parts), forms.USEFULNESS)
+        if also == "uses":
+            slots |= uses
+            data["rating"] = await self.asker.instructions(inquiry, "usefulness_for_ground_truth")
+        turn = await inquiry.once((self, *passages), _new_lock)
+        try:
+            async with turn:
+                found = await self.asker.ask(inquiry, prompts, data, Form(slots))
+        except (TooLongError, TruncatedError):
+            return None
+        claims = [
+            self._support(Claim(ruling.claim or sentence.text, sentence.span), ruling, parts)
+            for sentence, rulings in zip(some, found.values(), strict=False)
+            for ruling in rulings
+        ]
+        rated = [
+            self._use(p, found[key]) for p, key in zip(parts, uses, strict=True) if key in found
+        ]
+        return _Together(claims, rated, bool(found.get("declines")))
 
     def _support(self, claim: Claim, ruling: Ruling, parts: Sequence[Part]) -> Evidence:
-        cited = (
-            parts[ruling.passage - 1] if ruling.passage and ruling.passage <= len(parts) else None
-        )
-        return Evidence(
+        cited = [parts[number - 1] for number in ruling.passages if 0 < number <= len(parts)]
+        found = Evidence(
             claim.text,
             ruling.verdict,
             span=claim.span,
-            passage=cited.quote(claim.text) if cited else None,
-            context_index=cited.passage if cited else None,
+            passage=" … ".join(each.quote(claim.text) for each in cited[:_MOST_QUOTED]) or None,
+            context_index=cited[0].passage if cited else None,
             reason=ruling.reason,
             judge=self.name,
         )
+        quoted = tuple(dict.fromkeys(each.passage for each in cited))
+        return Quoting(**vars(found), quoted=quoted) if quoted[1:] else found
 
     def _use(self, part: Part, ruling: Ruling) -> Evidence:
         return Evidence(
             "", ruling.verdict, context_index=part.passage, reason=ruling.reason, judge=self.name
         )
+
+
+async def _new_lock() -> asyncio.Lock:
+    return asyncio.Lock()
+
+
+def _sentences(some: Sequence[Claim], whole: Sequence[Claim]) -> dict[str, Any]:
+    """Where a long text is divided, with what came just before, which its pronouns point to."""
+    start = whole.index(some[0])
+    before = " ".join(each.text for each in whole[max(start - _SENTENCES_BEFORE, 0) : start])
+    listed = {"sentences": _keyed("S", (each.text for each in some))}
+    return {"said_just_before": before, **listed} if before else listed
 
 
 def _asked(inquiry: Inquiry) -> dict[str, Any]:
@@ -280,4 +337,7 @@ def _least_favourable(verdicts: Sequence[Evidence]) -> Evidence:
 
 
 def _most_favourable(verdicts: Sequence[Evidence]) -> Evidence:
-    return max(verdicts, key=lambda each: bool(each.verdict))
+    def rank(each: Evidence) -> tuple[bool, bool]:
+        return bool(each.verdict), (each.reason or "").startswith(forms.CONTRADICTED)
+
+    return max(verdicts, key=rank)

@@ -19,6 +19,7 @@ from rageval.judges.local.runtimes import extra_for
 from rageval.judges.local.scripts import in_one_script
 from rageval.judges.local.support import Reader, Reading
 from rageval.judges.local.tiers import TIER, revision_of
+from rageval.judges.local.weak_spots import weak_spots
 from rageval.judges.local.weights import digest
 from rageval.score import DECLINES, Evidence
 from rageval.text.claims import Claim, Split, split, with_asides
@@ -116,6 +117,9 @@ class LocalJudge(Judge):
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
         return await self._verdicts(inquiry, claims, passages, is_reply=len(claims) == 1)
+
+    def _weak_spots(self, verdicts: Sequence[Evidence], passages: Sequence[str]) -> dict[int, str]:
+        return weak_spots(verdicts, passages)
 
     async def compare(
         self, inquiry: Inquiry, claims: Sequence[Claim], reply: str

@@ -25,6 +25,7 @@ Entail = Callable[[str, str], Awaitable[tuple[float, float]]]
 Likeness = Callable[[str, tuple[str, ...]], Awaitable[Sequence[float]]]
 """The cosine of a text with each of some others, or nothing if there is no model for it."""
 
+NOT_GIVEN = "is not given for this"
 _SURE_IT_IS_NOT, _SURE_IT_IS = 0.1, 0.9
 _WORDS_SUFFICE = 0.7
 _ENOUGH = 0.7
@@ -61,7 +62,7 @@ class Reading:
     def reason(self) -> str:
         parts = [f"entailment {self.entailed:.2f}, contradiction {self.contradicted:.2f}"]
         parts += [f"{self.signals['words_found']:.0%} of its words found"] * bool(self.head)
-        parts += [f"{self.changed} is not given for this"] * bool(self.changed)
+        parts += [f"{self.changed} {NOT_GIVEN}"] * bool(self.changed)
         return ", ".join(parts)
 
 
