@@ -24,7 +24,7 @@ def documents(labelled):
     """The passages that were retrieved for a few questions, so that some are related."""
     found = {}
     for name, count in (("mtrag_human", 4), ("nomiracl_zh", 3)):
-        for row in random.Random(0).sample(read_set(labelled, name), count):
+        for row in random.Random(1).sample(read_set(labelled, name), count):
             long = [text for text in row["contexts"] if len(text) > 150]
             found |= {f"{name} {row['id']} {at}": text for at, text in enumerate(long[:3])}
     return found

@@ -15,7 +15,8 @@ from rageval.cli import models
 
 parser = argparse.ArgumentParser(description=__doc__)
 models.add_models(parser)
-arguments, rows, began = parser.parse_args(), one_twin("development_a")[::3][:20], time.monotonic()
+arguments, began = parser.parse_args(), time.monotonic()
+rows = sorted(one_twin("development_a"), key=lambda row: len(row["answer"].encode()))[:20]
 result = evaluate(
     map(sample_of, rows),
     ["faithfulness"],

@@ -180,7 +180,7 @@ print_table(
     ["The most in each third", "Threads", "Descriptors", "Megabytes"],
     [[n, *map(max, zip(*third, strict=True))] for n, third in enumerate(thirds, 1)],
 )
-print(*sorted({line[:150] for line in said.splitlines() if "Error" in line}), sep="\n")
+assert "Traceback" not in said, said
 assert refused and spent <= BUDGET + WORKERS * one
 assert not (lost & spooled or statuses[500]) and max(gaps, default=0) < 2
 assert rows.total() == len(rows) and not run.summary["faithfulness"].failed

@@ -246,3 +246,29 @@ def test_a_long_answer_keeps_its_heading_and_what_came_before_in_each_request(en
     later = endpoint.calls[1].data
     assert len(score.evidence) == 30 and later["sentences"]["S1"] == "You cannot return: Item 15"
     assert later["said_just_before"].endswith("Item 14") and later["question"]
+
+
+def test_requests_in_flight_are_sent_again_once_one_has_learnt_the_fix(endpoint, monkeypatch):
+    def script(call):
+        if "enable_thinking" not in call.body:
+            endpoint.closing.wait(0.3)
+            return error(400, "parameter.enable_thinking must be set to false")
+        return None
+
+    monkeypatch.setattr("rageval.calls.gateway._HEAD_START", 0)
+    endpoint.script = script
+    assert scores(numbered_rows(4)) == [0.5, 1, 1, 0.5]
+
+
+@pytest.mark.parametrize(("times", "kept"), [(1, "json_schema"), (99, "json_object")])
+def test_a_500_takes_an_option_away_only_if_it_comes_again(endpoint, times, kept):
+    fault = error(500, "The structured output worker crashed.")
+    endpoint.script = lambda c: len(endpoint.calls) <= times and "json_s" in str(c.body) and fault
+    assert scores(numbered_rows(2)) == [0.5, 1]
+    assert endpoint.calls[-1].body["response_format"]["type"] == kept
+
+
+def test_a_model_that_rambles_inside_a_grammar_is_shown_the_form(endpoint):
+    words = " ".join(f"word{chr(97 + n % 26) * (n % 7 + 1)}{chr(97 + n // 26)}" for n in range(600))
+    endpoint.script = lambda c: "reply_like" not in c.data and said(f'{{"S1": ["{words}', "length")
+    assert scores(numbered_rows(2), is_async=False) == [0.5, 1] and len(endpoint.calls) == 3

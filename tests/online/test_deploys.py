@@ -1,5 +1,6 @@
 """What is pending when a process stops is scored, by it or by the next."""
 
+import asyncio
 import contextlib
 import os
 import shutil
@@ -150,3 +151,19 @@ def test_an_app_can_be_started_again_as_in_its_own_tests():
         with TestClient(Starlette(lifespan=scorer.lifespan)):
             ask(scorer)
         assert scorer.counts == Counts(seen=1, scored=1)
+
+
+def test_a_scorer_that_was_closed_at_once_can_be_flushed(tmp_path):
+    first = Scorer([Given], spool=tmp_path / "run")
+    first.close(0)
+    with Scorer([Given], spool=tmp_path / "run"):
+        assert first.flush()
+
+
+def test_async_with_closes_the_scorer_off_the_apps_loop():
+    async def app():
+        async with Scorer([Given]) as scorer:
+            ask(scorer)
+        return scorer
+
+    assert asyncio.run(app()).counts == Counts(seen=1, scored=1)

@@ -1,10 +1,14 @@
 """A judge or a disk that fails for a while, and forks at bad moments."""
 
+import asyncio
+import contextlib
+
 import pytest
 
 from rageval import load_run
 from rageval.judges import LLMJudge
 from rageval.online import Counts, Scorer
+from rageval.runs.file import RunWriter
 from support import eventually
 from support.endpoint import Reply, error
 from support.live import Given, ask, run_script
@@ -100,3 +104,48 @@ if not os.fork():
 os.wait()
 """)
     assert printed == ["True", "1"]
+
+
+def test_a_request_past_the_limit_of_any_minute_is_divided(endpoint, quick_retries):
+    endpoint.script = lambda call: len(str(call.data)) > 3000 and error(429, "Zorp")
+    with Scorer(["faithfulness"], "judge") as scorer:
+        ask(scorer, "At six.", contexts=["Filler. " * 300, "At six. " * 300])
+        ask(scorer, "At six.")
+    assert scorer.counts == Counts(seen=2, scored=2)
+
+
+def test_requests_that_time_out_count_against_the_budget(endpoint, quick_retries):
+    endpoint.script = lambda call: "ferry" in str(call.body) and endpoint.closing.wait()
+    with Scorer(["faithfulness"], LLMJudge("judge", timeout=0.2), daily_tokens=1200) as scorer:
+        for n in range(5):
+            ask(scorer, f"The ferry leaves at {n}.")
+    assert scorer.counts.over_budget == 5 and len(endpoint.calls) <= 3
+
+
+def test_a_stalled_holder_of_the_run_files_lock_holds_up_no_request(tmp_path):
+    first = Scorer([Given], out=(out := tmp_path / "run"))
+    with contextlib.closing(RunWriter(out)) as other, other.locked(wait=False):
+        ask(second := Scorer([Given], out=out))
+        assert not second.flush()
+    assert second.flush() and first.flush() and len(load_run(out).rows) == 1
+
+
+def test_rows_are_never_added_to_another_run_that_took_the_files_name(tmp_path):
+    Scorer([Given], out=(out := tmp_path / "run.jsonl"))
+    out.rename(tmp_path / "rotated")
+    Scorer([], out=out)
+    with Scorer([Given], out=out) as scorer:
+        ask(scorer)
+    (beside,) = tmp_path.glob("run.*.jsonl")
+    assert (len(load_run(out).rows), load_run(beside)["given"]) == (0, 1)
+
+
+def test_a_metric_that_cancels_itself_fails_its_request():
+    class Cancelled(Given):
+        asks = ()
+
+        async def _ascore(self, row):
+            raise asyncio.CancelledError
+
+    ask(scorer := Scorer([Cancelled]))
+    assert scorer.flush(30) and scorer.counts == Counts(seen=1, failed=1)

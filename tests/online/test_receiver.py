@@ -332,3 +332,12 @@ def test_series_and_alerts_are_broken_down_by_labels_up_to_a_cap(serve):
     assert served.figure("rageval_rolling", value="mean", service_version="1") == 1
     assert served.figure("rageval_alerts_total", service_version="2") == 1
     assert served.figure("rageval_alerts_total") == 1
+
+
+def test_a_receiver_that_starts_takes_up_the_spans_of_any_that_stopped(serve, out):
+    old, new, split = serve(), serve(), spans()
+    new.export(as_protobuf(split[:1]))
+    old.stop(), new.stop()
+    (last := serve()).export(as_protobuf(split[1:]))
+    last.stop()
+    assert questions(out) == ["Q0?"]

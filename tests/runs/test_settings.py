@@ -149,3 +149,12 @@ def test_what_the_first_release_never_wrote_is_no_difference(tmp_path):
     assert "can move the scores" not in repr(compare(out, new))
     with pytest.raises(InputError, match="its more"):
         evaluate(ONE, [Holds(**vars(metric), more=2)], out=out)
+
+
+def test_a_secret_in_the_body_is_sent_and_not_stored_even_if_an_error_quotes_it(endpoint, tmp_path):
+    judge = LLMJudge("judge", parameters={"extra_body": {"gateway": {"tenant_key": SECRET}}})
+    endpoint.script = lambda call: "ferry" in str(call.body) and error(400, f"Bad {SECRET}")
+    result = evaluate(ONE, [faithfulness], judge, out=tmp_path / "run")
+    assert endpoint.calls[0].body["gateway"] == {"tenant_key": SECRET}
+    assert "Bad [key]" in result.rows[0].scores["faithfulness"].reason
+    assert SECRET not in (tmp_path / "run").read_text()

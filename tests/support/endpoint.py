@@ -107,7 +107,7 @@ def judged(data):
         case "entities":
             return {"entities": re.findall(r"\b[A-Z]\w+|\d+", data["text"])}
         case "assess":
-            flags = dict.fromkeys(("clear", "standalone", "answered", "several_steps"), True)
+            flags = dict.fromkeys("clear standalone answered several_steps one_need".split(), True)
             return {"reason": "by the rule", "met": "please" in data.get("answer", ""), **flags}
 
 

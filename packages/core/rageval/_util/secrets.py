@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -41,6 +41,19 @@ def storable(value: Any, name: str = "") -> Any:
     if isinstance(value, Mapping):
         return {k: storable(v, k) for k, v in value.items() if not _is_secret(k, v)}
     return [storable(item) for item in value] if isinstance(value, list) else value
+
+
+def secrets_in(value: Any, is_suspect: bool = False) -> Iterator[str]:
+    """The texts among settings that `storable` would not keep."""
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            is_named = names_a_secret(str(name)) or bool(_DOUBTFUL.search(_words(str(name))))
+            yield from secrets_in(item, is_suspect or is_named)
+    elif isinstance(value, list):
+        for item in value:
+            yield from secrets_in(item, is_suspect)
+    elif is_suspect and isinstance(value, str):
+        yield value
 
 
 def _is_secret(name: str, value: Any) -> bool:

@@ -31,6 +31,8 @@ class Said(NamedTuple):
     words: str
     wait: float | None
     is_unreachable: bool
+    timed_out: bool
+    """After the request had been sent."""
 
 
 def read_error(error: BaseException) -> Said:
@@ -47,7 +49,8 @@ def read_error(error: BaseException) -> Said:
     wait = next(filter(None, (_retry_after(getattr(r, "headers", None)) for r in replies)), None)
     if not wait and (found := _WAIT_IN_TEXT.search(words)):
         wait = float(found[1]) / (1000 if found[2].lower() == "ms" else 1)
-    return Said(status, words, wait, bool(_NETWORK.search(kinds)))
+    timed_out = "Timeout" in kinds and not re.search("(?:Connect|Pool)Timeout", kinds)
+    return Said(status, words, wait, bool(_NETWORK.search(kinds)), timed_out)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -41,6 +41,7 @@ class TransientError(JudgeError):
     def __init__(self, message: str, status: int | None = None, wait: float | None = None) -> None:
         super().__init__(message)
         self.status, self.wait = status, wait
+        self.timed_out = False
         self.passes = False
         """It speaks of a limit in time."""
         self.if_lasting: RunStoppedError | None = None
@@ -76,7 +77,9 @@ def classify(error: Exception, who: str, *secrets: str) -> RagEvalError:
     if said.status:
         return _by_status(said, who)
     if said.is_unreachable:
-        return TransientError(f"{who} could not be reached: {said.words or type(error).__name__}")
+        lost = TransientError(f"{who} could not be reached: {said.words or type(error).__name__}")
+        lost.timed_out = said.timed_out
+        return lost
     message = f"{who} raised {type(error).__name__}: {said.words}"
     if _TOO_LONG.search(f"{type(error).__name__} {said.words}"):
         return TooLongError(message)

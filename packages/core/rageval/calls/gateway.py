@@ -187,10 +187,12 @@ class Gateway:
                 is_set_up = route.successes and not (error.if_lasting or self.patient)
                 if not is_up and (not is_set_up or route.failed_probes >= _GIVE_UP_AFTER):
                     raise error.if_lasting or _unavailable(error) from None
-                if self.patient and error.status == 429:
-                    raise _unavailable(error) from None
-                if is_up and error.status == 429 and request.size > route.longest:
-                    raise TooLongError(str(error)) from None  # it is past a limit for any minute
+                if error.status == 429:
+                    may_fit_later = self.patient and error.passes
+                    if is_up and request.size > route.longest and not may_fit_later:
+                        raise TooLongError(str(error)) from None  # past the limit of any minute
+                    if self.patient:
+                        raise _unavailable(error) from None
                 if was_up or not self.patient:  # it failed between two requests that did not
                     raise
                 was_up = True
@@ -227,7 +229,7 @@ class Gateway:
                 await self._sleep(wait)
             while not self.ledger.reserve(guess):
                 await self._sleep(0.02)
-        used = Usage()
+        used, may_be_billed = Usage(), False
         try:
             reply = await request.make()
             prompt, completion = reply.prompt_tokens, reply.completion_tokens
@@ -235,8 +237,11 @@ class Gateway:
                 guess.prompt_tokens if prompt is None else prompt,
                 request.guess.completion_tokens if completion is None else completion,
             )
+        except (TransientError, asyncio.CancelledError) as error:
+            may_be_billed = getattr(error, "timed_out", True)
+            raise
         finally:
-            self.ledger.settle(used, guess)
+            self.ledger.settle(used, guess, refund=not may_be_billed)
         route.successes, route.failed_probes = route.successes + 1, 0
         route.longest = max(route.longest, request.size)
         route.overrun = max(used.completion_tokens - request.guess.completion_tokens, 0)

@@ -48,11 +48,12 @@ class Ledger:
         self._reserved.append((guess, self._spending.period))
         return True
 
-    def settle(self, used: Usage, reserved: Usage | None = None) -> None:
+    def settle(self, used: Usage, reserved: Usage | None = None, *, refund: bool = True) -> None:
+        """A request whose reply was not waited for may have been billed, and gets no `refund`."""
         change = used
         if reserved is not None:
             self._reserved.remove(booked := next(e for e in self._reserved if e[0] == reserved))
-            if booked[1] == self._spending.period:
+            if refund and booked[1] == self._spending.period:
                 change += reserved * -1
         if self.budget and (change.tokens or change.cost):
             self._spending.add(change)

@@ -60,7 +60,11 @@ class Backlog:
         with self.lock:
             now = time.monotonic()
             held = PendingTrace(trace_id, now, now, 0, owner, tally or new_tally())
-            return held if self._admit(held, owed) else None
+            fits = self.has_room(1, 0)
+            self._admit(held, owed)
+            if not fits:
+                self.drop(held)
+            return held if fits else None
 
     def divide(self, held: PendingTrace, spans: Sequence[Span], requests: int) -> None:
         """Make a trace of its own from the finished `requests` under a span that stays open."""
@@ -75,15 +79,11 @@ class Backlog:
             part = PendingTrace(held.trace_id, now, now, held.owed, held.owner, held.tally)
             part.state, part.under_way, part.spans, part.size = State.SETTLING, {}, taken, size
             held.owed = 0
-            self._admit(part, max(requests, 1))
+            self._admit(part, max(requests, 1))  # room or none: its bytes are held already
 
-    def _admit(self, held: PendingTrace, owed: int) -> bool:
-        fits = self.has_room(1, 0)
+    def _admit(self, held: PendingTrace, owed: int) -> None:
         self._live[held] = self._open[held] = None
         self.owe(held, owed)
-        if not fits:
-            self.drop(held)
-        return fits
 
     def span_began(
         self, held: PendingTrace, span_id: str, read: Callable[[], Span] | None = None

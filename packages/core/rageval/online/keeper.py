@@ -17,6 +17,7 @@ from rageval.online.run_file import Mark
 from rageval.online.shared import Shared
 from rageval.online.spool import Spool
 from rageval.sample import Sample
+from rageval.traces.span import Span
 
 _log = logging.getLogger("rageval")
 
@@ -66,7 +67,15 @@ class Keeper:
     def put_back(self, job: Job) -> None:
         self._in_hand.discard(job.key or "")
 
-    def look_up(self, trace_ids: set[str], start: int = 0) -> None:
+    def spans_left(self) -> list[Span]:
+        """By receivers that have stopped."""
+        with self._trying():
+            self.spool.absorb("spans")
+        spans = list(self.spool.spans())
+        self._look_up({span.trace_id for span in spans})
+        return spans
+
+    def _look_up(self, trace_ids: set[str], start: int = 0) -> None:
         """A process may have died between writing a row and ticking it off."""
         if trace_ids and self._shared.run_file:
             self._written |= self._shared.run_file.marks(trace_ids, start)
@@ -81,7 +90,7 @@ class Keeper:
         """The waiting samples that there is room for, as requests of the pipeline `heir`."""
         backlog, waiting, size = self._shared.backlog, dict[str, Any](), 0
         with self._trying():
-            self.spool.absorb()
+            self.spool.absorb("samples")
         with self._trying():
             for key in self.spool.keys():  # noqa: SIM118
                 if key not in self._in_hand and backlog.has_room(len(waiting) + 1, size):
@@ -89,7 +98,7 @@ class Keeper:
                     size += len(str(waiting[key]))
         if waiting:
             traces = {each["sample"].get("trace_id", "") for each in waiting.values()}
-            await in_thread(self.look_up, traces, min(e["run_bytes"] for e in waiting.values()))
+            await in_thread(self._look_up, traces, min(e["run_bytes"] for e in waiting.values()))
         jobs = []
         for key, body in waiting.items():
             sample = Sample.from_dict(body["sample"])

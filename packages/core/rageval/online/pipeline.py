@@ -58,7 +58,9 @@ class Pipeline:
             return None if end is None else max(end - time.monotonic(), 0)
 
         self.taken_up.wait(left())
-        self.closed |= closing
+        if closing:
+            self.closed = True
+            self.taken_up.set()
         if prompted := backlog.prompt(self):
             self.worker.wake()
             backlog.wait_for(prompted, lambda held: held.next_look or not held.unfinished, left())

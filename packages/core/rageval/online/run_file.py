@@ -5,7 +5,8 @@ import json
 import logging
 import os
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ Mark = tuple[str | None, str | None, str | None]
 """What tells a row from the others: its trace, its span and its time."""
 
 _TRACE_ID = re.compile(rb'"trace_id": "([0-9a-f]{32})"')
+_START_SECONDS, _ROW_SECONDS = 10, 0.25
+"""How long to wait for the lock."""
 _log = logging.getLogger("rageval")
 
 
@@ -35,30 +38,54 @@ class SharedRunFile:
         self._header = header
         self.problem: str | None = None
         """Why the last row could not be written."""
-        self._choose()
+        self._checked = b""
+        with self._opened(_START_SECONDS, may_refuse=True):
+            pass
 
-    def check_again(self) -> None:
-        """For another scorer, which may be made inside a request: a bad disk must not raise."""
-        if not self.problem and os.path.isfile(self.path) and os.access(self.path, os.W_OK):
-            with contextlib.suppress(OSError):
-                self._choose()
+    @contextlib.contextmanager
+    def _opened(self, patience: float, *, may_refuse: bool = False) -> Iterator[RunWriter]:
+        """Locked, and with our header. After a rotation, another run may have begun the file."""
+        with self._locked(patience) as writer:
+            if self._is_ours(may_refuse):
+                yield writer
+                return
+        # An upgrade must neither keep the app from starting nor mix two judges' scores.
+        named, mark = self._named, cache_key(self._header["metrics"])[:8]
+        self.path = named.with_name(f"{named.stem}.{mark}{named.suffix}")
+        _log.warning(
+            "%s is from another version of rageval, or of the app. Rows go to %s.", named, self.path
+        )
+        with self._locked(patience) as writer:
+            self._is_ours(may_refuse)
+            yield writer
 
-    def _choose(self) -> None:
-        if not self._open():
-            # An upgrade must neither keep the app from starting nor mix two judges' scores.
-            named, mark = self._named, cache_key(self._header["metrics"])[:8]
-            self.path = named.with_name(f"{named.stem}.{mark}{named.suffix}")
-            _log.warning("%s is from another version of rageval. Rows go to %s.", named, self.path)
-            self._open()
-
-    def _open(self) -> bool:
-        with contextlib.closing(RunWriter(self.path)) as writer, writer.locked(wait=True):
+    @contextlib.contextmanager
+    def _locked(self, patience: float) -> Iterator[RunWriter]:
+        """A process that has stalled while it holds the lock must not stall this one."""
+        end = time.monotonic() + patience
+        with contextlib.closing(RunWriter(self.path)) as writer, contextlib.ExitStack() as stack:
+            while True:
+                try:
+                    stack.enter_context(writer.locked(wait=False))
+                    break
+                except InputError:
+                    if time.monotonic() > end:
+                        raise
+                    time.sleep(0.002)
             if writer.is_empty:
                 writer.start(self._header)
-            stored = read_header(self.path)
-        if difference := settings_difference(stored, self._header, shipped=False):
+            yield writer
+
+    def _is_ours(self, may_refuse: bool) -> bool:
+        with self.path.open("rb") as file:
+            if (first := file.readline(1 << 24)) == self._checked:
+                return True
+        stored = read_header(self.path)
+        if may_refuse and (difference := settings_difference(stored, self._header, shipped=False)):
             raise InputError(f"{self.path} holds a different run: {difference}. Name another file.")
-        return not settings_difference(stored, self._header)
+        if is_ours := not settings_difference(stored, self._header):
+            self._checked = first
+        return is_ours
 
     def add(self, row: Row | None, usage: Usage) -> bool:
         """With no row, what was spent on a request that got none. False if it was not written."""
@@ -75,10 +102,8 @@ class SharedRunFile:
         return True
 
     def _add(self, row: Row | None, usage: Usage) -> None:
-        with contextlib.closing(RunWriter(self.path)) as writer, writer.locked(wait=True):
+        with self._opened(_ROW_SECONDS) as writer:
             writer.mend_tail()
-            if writer.is_empty:
-                writer.start(self._header)
             if row is None:
                 writer.add_usage(usage)
             else:

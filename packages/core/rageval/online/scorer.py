@@ -210,22 +210,24 @@ class Scorer:
 
     @asynccontextmanager
     async def lifespan(self, app: object = None) -> AsyncIterator[None]:
-        """For an ASGI `app`: `FastAPI(lifespan=scorer.lifespan)`, or `async with scorer`.
+        """For an ASGI `app`: `FastAPI(lifespan=scorer.lifespan)`.
 
         When the server stops, what any scorer holds is scored, within `Limits.exit_deadline`.
         """
-        async with self:
-            yield
-
-    async def __aenter__(self) -> Self:
         exits.server_starts()
         if self._pipeline.closed:  # tests start one app many times
             self._renew()
         self._go_live()
+        try:
+            yield
+        finally:
+            await in_thread(exits.server_stops, self.close, self._settings.limits)
+
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await in_thread(exits.server_stops, self.close, self._settings.limits)
+        await in_thread(self.close, self._settings.limits.exit_deadline)
 
     def __enter__(self) -> Self:
         return self

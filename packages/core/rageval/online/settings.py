@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from opentelemetry import trace
+
 from rageval.calls.cache import cache_folder, cache_key
 from rageval.calls.ledger import Ledger
 from rageval.calls.spending import DailySpending
@@ -24,6 +26,7 @@ from rageval.online.sampling import MinuteCap
 from rageval.online.shared import Shared
 from rageval.online.telemetry import Telemetry
 from rageval.online.worker import Worker
+from rageval.traces.service import service_of_process
 
 _KEPT = 64
 """Workers that no scorer uses just now. The next request's scorer must find the cap as it was."""
@@ -81,7 +84,8 @@ class Settings:
     def _stem(self) -> Path:
         if isinstance(self.spool, Path):
             return self.spool
-        return self.out or self.folder / f"scorer-{self.account}"
+        service = service_of_process(trace.get_tracer_provider()).get("service.name")
+        return self.out or self.folder / f"scorer-{cache_key(self.account, service)[:16]}"
 
 
 class _Workers:
@@ -97,8 +101,6 @@ class _Workers:
         with self._lock:
             if (worker := self._in_use.get(settings)) is None:
                 self._in_use[settings] = worker = settings.new_worker()
-            elif worker.shared.run_file:
-                worker.shared.run_file.check_again()
             if worker in self._recent:
                 self._recent.remove(worker)
             self._recent.append(worker)

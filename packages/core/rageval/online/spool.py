@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from rageval._util.database import BROKEN, Database
 from rageval._util.jsonable import to_json
@@ -71,16 +71,19 @@ class Spool:
                 return None
             raise
 
-    def absorb(self) -> None:
-        """Take over the samples in the spools beside it that no running process holds."""
+    def absorb(self, table: Literal["samples", "spans"]) -> None:
+        """Take those over from the spools beside it that no running process holds."""
         stem = self.path.name.rpartition("-")[0]
         for path in self.path.parent.glob(f"{glob.escape(stem)}-*"):
             if path.name.removeprefix(f"{stem}-").isdecimal() and (other := self._taken(path)):
                 with closing(other):
-                    if rows := other._store.run("SELECT key, body FROM samples ORDER BY rowid"):
+                    if rows := other._store.run(f"SELECT * FROM {table} ORDER BY rowid"):
+                        insert = (
+                            f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(rows[0]))})"
+                        )
                         with self._store.transaction() as store:
-                            store.executemany("INSERT OR IGNORE INTO samples VALUES (?, ?)", rows)
-                        other._store.run("DELETE FROM samples")
+                            store.executemany(insert, rows)
+                        other._store.run(f"DELETE FROM {table}")
 
     def has(self, span: Span) -> bool:
         found = "SELECT 1 FROM spans WHERE trace = ? AND span = ?"

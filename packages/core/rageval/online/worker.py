@@ -6,6 +6,7 @@ import logging
 import time
 from collections import deque
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rageval._util.secrets import without_keys
@@ -18,6 +19,7 @@ from rageval.online.limits import Outcome
 from rageval.online.loop import background
 from rageval.online.outage import Outage
 from rageval.online.pending import PendingTrace, State
+from rageval.online.recording.guard import report
 from rageval.online.shared import Shared
 from rageval.score import Row, Score
 
@@ -58,6 +60,8 @@ class Worker:
     def bequeath(self, heir: "Pipeline") -> None:
         with self._backlog.lock:
             if self.keeper and (self.heir is None or self.heir.closed):
+                if self.heir:
+                    self.heir.taken_up.set()
                 self.heir, self._next_take_up = heir, 0
                 heir.taken_up.clear()
                 self.ensure_running()
@@ -100,9 +104,10 @@ class Worker:
         for held in self._backlog.ripe():
             try:
                 self._enqueue(held)
-            except Exception:
-                self._backlog.drop(held)
-                raise
+            except Exception as error:
+                report("Reading a request", error)
+                while held.state is not State.DONE:
+                    self._backlog.resolve(held, "failed")
             await asyncio.sleep(0)
 
     def _enqueue(self, held: PendingTrace) -> None:
@@ -159,7 +164,7 @@ class Worker:
         while self._queue and len(self._tasks) < width:
             if self._is_still_wanted(job := self._queue.popleft(), time.monotonic()):
                 self._tasks.add(task := asyncio.create_task(self._judge(job)))
-                task.add_done_callback(self._finished)
+                task.add_done_callback(partial(self._finished, job))
 
     def _gives_up(self, job: Job) -> bool:
         """Nobody is kept waiting for a judge that is down. What is on disk can wait by itself."""
@@ -169,8 +174,12 @@ class Worker:
             self._deliver(job, self._failed(job, self.outage.reason or ""))
         return gives_up
 
-    def _finished(self, task: asyncio.Task[None]) -> None:
+    def _finished(self, job: Job, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
+        if task.cancelled() or task.exception():  # as by a metric that cancels itself
+            error = None if task.cancelled() else task.exception()
+            report("Judging a request", error or asyncio.CancelledError())
+            self._finish(job, "failed")
         self._woken.set()
 
     async def _judge(self, job: Job) -> None:

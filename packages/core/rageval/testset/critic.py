@@ -27,6 +27,7 @@ _FAULTS = {
     "standalone": "it makes no sense without its source",
     "answered": "the ground truth does not answer it",
     "several_steps": "it takes only one step",
+    "one_need": "it is two questions joined, or a quiz",
 }
 _SEARCHED = 5
 
@@ -50,6 +51,8 @@ class Critic:
             data["answer"] = draft.ground_truth
         if brief.kind == reasoning:
             flags.append("several_steps")
+        if brief.kind == multi_context:
+            flags.append("one_need")
         form = Form({"reason": TEXT, **dict.fromkeys(flags, FLAG)})
         found = await self.asker.follow(inquiry, wording(brief.language)["critic"], data, form)
         return next((_FAULTS[flag] for flag in flags if not found[flag]), None)

@@ -61,18 +61,23 @@ class ChatModel(ABC):
 
     def __init__(self) -> None:
         self._refused: frozenset[str] = frozenset()
+        self._lessons = 0
 
     async def complete(self, request: ChatRequest) -> Metered[ChatReply]:
         """One reply. An option that the model's error names is left out, now and from now on."""
-        refused = self._refused
+        refused, may_be_chance = self._refused, True
         while True:
+            lessons = self._lessons
             try:
                 reply = await self._send(request, options := self._options(refused))
             except (RejectedError, TransientError) as error:
                 if getattr(error, "status", 500) not in (500, 501):
                     raise
-                if named := _named_by(getattr(error, "said", str(error)), options):
-                    refused |= {named}
+                if self._lessons > lessons:  # another request has found out what was wrong
+                    refused |= self._refused
+                elif named := _named_by(getattr(error, "said", str(error)), options):
+                    is_chance = may_be_chance and isinstance(error, TransientError)
+                    refused, may_be_chance = refused if is_chance else refused | {named}, False
                 elif not (isinstance(error, RejectedError) and self._obeys(error.said)):
                     raise
             else:
@@ -106,6 +111,7 @@ class ChatModel(ABC):
 
     def _leave_out(self, options: frozenset[str]) -> None:
         for option in sorted(options - self._refused):
+            self._lessons += 1
             _log.warning("%s does not take %s; going on without it.", self.name, option)
         self._refused |= options
 
@@ -170,6 +176,7 @@ class OpenAIChat(ChatModel):
         if not (demand := _DEMAND.search(said)) or demand[1] in self._parameters:
             return False
         _log.warning("%s needs %s=%s; going on with that.", self.name, *demand.groups())
+        self._lessons += 1
         self._parameters[demand[1]] = demand[2] == "true"
         return True
 

@@ -22,6 +22,7 @@ _UNUSABLE_REPLIES = 2
 _TRUNCATED_REPLIES = 3
 _CUT_OFF = ("length", "max_tokens", "MAX_TOKENS")
 _LOOP_CHARACTERS = 150
+_RAMBLING = 3
 _LEAST_ROOM = 1024
 _MOST_ROOM = 16_384
 _TRANSLATE = (
@@ -47,7 +48,7 @@ class Asker:
     is_tight: bool = False
     """The model's window is so small that the output limit must be no more than is needed."""
     ignores_schemas: bool = False
-    """Some servers take a schema without a word, and never show it to the model."""
+    """Some servers take a schema, or even enforce it, and never show it to the model."""
 
     async def ask(
         self,
@@ -120,6 +121,8 @@ class Asker:
                 request = replace(request, max_tokens=min(3 * request.max_tokens, _MOST_ROOM))
                 if not reply.text.strip() or reply.text.lstrip().startswith("<"):
                     self.room, self.is_tight = max(self.room, request.max_tokens), False
+                elif estimate_tokens(reply.text) > _RAMBLING * form.tokens:
+                    request = request.with_schema()  # a grammar alone does not show it the form
             except UnusableReplyError as error:
                 if (unusable := unusable + 1) == _UNUSABLE_REPLIES:
                     raise JudgeError(
@@ -131,7 +134,7 @@ class Asker:
                 request = request.with_schema()
                 request = replace(request, instructions=f"{request.instructions}\n{again}")
             else:
-                self.ignores_schemas |= bool(unusable)
+                self.ignores_schemas |= request.is_spelled_out
                 gateway.remember(key, reply.text.encode(errors="replace"))
                 return answer
 

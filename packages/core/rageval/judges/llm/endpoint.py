@@ -5,12 +5,14 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+from rageval._util.secrets import secrets_in
 from rageval._util.threads import in_thread
 from rageval.calls.failures import TransientError, classify
 from rageval.errors import InputError
 
 _ADDRESS_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 """The SDK reads the first. LangChain, LlamaIndex and LiteLLM read the second."""
+_OUR_FIELDS = ("messages", "input", "response_format")
 _NO_KEY = "no-key-given"
 
 
@@ -64,6 +66,8 @@ class Endpoint:
             **{k: v for k, v in extra.items() if v},
         }
         secrets = [self._api_key, *(v for each in extra.values() for v in each.values())]
+
+        secrets += secrets_in({k: v for k, v in body.items() if k not in _OUR_FIELDS})
 
         def call() -> Any:
             # The typed methods cost more CPU than the rest of a request put together.

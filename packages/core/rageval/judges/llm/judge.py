@@ -6,7 +6,7 @@ change another's score.
 
 import asyncio
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -18,6 +18,7 @@ from rageval.judges.base import Embedder, Inquiry, Judge, Quoting, Relevancy
 from rageval.judges.llm import forms
 from rageval.judges.llm.chat import ChatModel, OpenAIChat
 from rageval.judges.llm.client import Asker
+from rageval.judges.llm.data import as_parts, keyed, passage_data, question_data, sentence_data
 from rageval.judges.llm.endpoint import Endpoint
 from rageval.judges.llm.forms import Form, Ruling, numbered
 from rageval.judges.llm.framework_models import UNNAMED, address_in
@@ -29,7 +30,7 @@ from rageval.text.filler import may_decline
 from rageval.text.follow_ups import exchanges
 from rageval.text.reader import VERSION
 
-_HISTORY_TURNS, _SENTENCES_BEFORE, _MOST_QUOTED = 6, 3, 3
+_MOST_QUOTED = 3
 _Also = Literal["declines", "uses"] | None
 
 
@@ -90,7 +91,7 @@ class LLMJudge(Judge):
         flags: list[object] = []
 
         async def ask(some: Sequence[Claim]) -> list[Claim]:
-            data = {**_asked(inquiry), **_sentences(some, whole)}
+            data = {**question_data(inquiry), **sentence_data(some, whole)}
             prompts, slots = ["split"], numbered("S", len(some), forms.CLAIMS)
             if any(may_decline(each.text) for each in some):
                 prompts, slots = [*prompts, "declines"], slots | {"declines": forms.ASIDE_FLAG}
@@ -126,12 +127,12 @@ class LLMJudge(Judge):
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
-        return await self._verify(inquiry, claims, passages, _asked(inquiry))
+        return await self._verify(inquiry, claims, passages, question_data(inquiry))
 
     async def review(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str], source: str
     ) -> list[Evidence]:
-        background = {**_asked(inquiry), "source": source}
+        background = {**question_data(inquiry), "source": source}
         return await self._verify(inquiry, claims, passages, background)
 
     async def _verify(
@@ -148,13 +149,16 @@ class LLMJudge(Judge):
 
         async def ask(some: Sequence[Claim]) -> list[Evidence]:
             async def against(parts: Sequence[Part]) -> list[Evidence]:
-                data = {"passages": _passages(parts), **{k: v for k, v in background.items() if v}}
-                data["claims"] = _keyed("C", (each.text for each in some))
+                data = {
+                    "passages": passage_data(parts),
+                    **{k: v for k, v in background.items() if v},
+                }
+                data["claims"] = keyed("C", (each.text for each in some))
                 form = Form(numbered("C", len(some), forms.SUPPORT))
                 rulings = (await self.asker.ask(inquiry, prompts, data, form)).values()
                 return [self._support(*pair, parts) for pair in zip(some, rulings, strict=True)]
 
-            groups = await over_parts(_parts(passages), against)
+            groups = await over_parts(as_parts(passages), against)
             return [decide(verdicts) for verdicts in zip(*groups, strict=True)]
 
         return await over_items(claims, ask)
@@ -183,7 +187,7 @@ class LLMJudge(Judge):
             prompts, aim = [*prompts, "usefulness_for_ground_truth"], {"sentences": ground_truth}
 
         async def rate(parts: Sequence[Part]) -> list[Evidence]:
-            data = {"passages": _passages(parts), **_asked(inquiry), **aim}
+            data = {"passages": passage_data(parts), **question_data(inquiry), **aim}
             form = Form(numbered("P", len(parts), forms.USEFULNESS))
             rulings = (await self.asker.ask(inquiry, prompts, data, form)).values()
             return [self._use(*pair) for pair in zip(parts, rulings, strict=True)]
@@ -192,7 +196,7 @@ class LLMJudge(Judge):
             return [verdict for group in await over_parts(parts, rate) for verdict in group]
 
         by_passage: dict[int | None, list[Evidence]] = {}
-        for verdict in await over_items(_parts(passages), ask):
+        for verdict in await over_items(as_parts(passages), ask):
             by_passage.setdefault(verdict.context_index, []).append(verdict)
         return [_most_favourable(verdicts) for verdicts in by_passage.values()]
 
@@ -254,9 +258,13 @@ class LLMJudge(Judge):
         The answer's request and the ground truth's are alike until the passages end, and go in
         turn, so that the second finds those in the provider's prefix cache.
         """
-        parts, slots = _parts(passages), numbered("S", len(some), forms.CHECKED_CLAIMS)
+        parts, slots = as_parts(passages), numbered("S", len(some), forms.CHECKED_CLAIMS)
         prompts = ["split", "check", "verify", *["background"] * bool(inquiry.history)]
-        data = {"passages": _passages(parts), **_asked(inquiry), **_sentences(some, whole)}
+        data = {
+            "passages": passage_data(parts),
+            **question_data(inquiry),
+            **sentence_data(some, whole),
+        }
         if also == "declines" and any(may_decline(each.text) for each in some):
             prompts, slots = [*prompts, "declines"], slots | {"declines": forms.ASIDE_FLAG}
         uses = numbered("P", len(parts), forms.USEFULNESS)
@@ -301,35 +309,6 @@ class LLMJudge(Judge):
 
 async def _new_lock() -> asyncio.Lock:
     return asyncio.Lock()
-
-
-def _sentences(some: Sequence[Claim], whole: Sequence[Claim]) -> dict[str, Any]:
-    """Where a long text is divided, with what came just before, which its pronouns point to."""
-    start = whole.index(some[0])
-    before = " ".join(each.text for each in whole[max(start - _SENTENCES_BEFORE, 0) : start])
-    listed = {"sentences": _keyed("S", (each.text for each in some))}
-    return {"said_just_before": before, **listed} if before else listed
-
-
-def _asked(inquiry: Inquiry) -> dict[str, Any]:
-    known = {
-        "history": [turn._asdict() for turn in inquiry.history[-_HISTORY_TURNS:]],
-        "question": inquiry.question,
-        "question_rewritten": inquiry.rewritten_question,
-    }
-    return {key: value for key, value in known.items() if value}
-
-
-def _parts(passages: Sequence[str]) -> list[Part]:
-    return [Part(*each) for each in enumerate(passages)]
-
-
-def _passages(parts: Sequence[Part]) -> dict[str, str]:
-    return _keyed("P", (part.text for part in parts))
-
-
-def _keyed(letter: str, texts: Iterable[str]) -> dict[str, str]:
-    return {f"{letter}{number}": text for number, text in enumerate(texts, 1)}
 
 
 def _least_favourable(verdicts: Sequence[Evidence]) -> Evidence:

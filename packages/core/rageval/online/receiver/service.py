@@ -52,8 +52,7 @@ class Receiver(Scorer):
 
     def begin(self) -> None:
         """Take up what the last process left."""
-        spans = list(self._keeper.spool.spans())
-        self._keeper.look_up({span.trace_id for span in spans})
+        spans = self._keeper.spans_left()
         with self._backlog.lock:
             self._hold(spans)
             super()._go_live()

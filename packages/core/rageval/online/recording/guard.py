@@ -22,7 +22,7 @@ def never_raises(function: Callable[P, object]) -> Callable[P, None]:
     return guarded
 
 
-def report(place: str, error: Exception) -> None:
+def report(place: str, error: BaseException) -> None:
     if place not in _reported:
         _reported.add(place)
         # The message is left out, since it may quote text that `redact` has not seen.
