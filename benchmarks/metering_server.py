@@ -45,7 +45,7 @@ class Config:
     bad_json: str = "malformed,fenced,truncated"  # kinds to draw from
     list_len: int = 4  # lists of scalars, such as claims
     object_list_len: int = 4  # lists of objects, such as verdicts
-    most_verdicts: int = 0  # of those keyed C1, C2 and so on; 0 is no limit
+    most_verdicts: int = 0  # of those keyed C1 or S1 and so on; 0 is no limit
     zero_fields: str = "noncommittal"  # fields answered 0 or false
     plain_reply: str = "YES"  # for requests that carry no schema
     dimensions: int = 1536
@@ -149,7 +149,7 @@ class Meter:
             text, finish = self.cfg.plain_reply, "stop"
             if schema:
                 filled = fill(schema, self.cfg, rng)
-                if self.cfg.most_verdicts and "C1" in filled:
+                if self.cfg.most_verdicts and {"C1", "S1"} & filled.keys():
                     filled = dict(list(filled.items())[: self.cfg.most_verdicts])
                 text, finish = self.spoil(json.dumps(filled))
             made += self.count("completion", text)
