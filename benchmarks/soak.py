@@ -29,7 +29,7 @@ from rageval.online.sampling import Sampler
 SECONDS = int(sys.argv[1]) if sys.argv[1:] else 600
 RATE, WORKERS = 4, 5
 """Requests a second to each server, and the workers of them all."""
-BUDGET = 8500 * SECONDS
+BUDGET = 6500 * SECONDS
 RESTART_EVERY, JUDGE_UP, JUDGE_DOWN = 35, 45, 20
 COMMANDS = {
     "gunicorn": "gunicorn soak_app:wsgi --preload --workers 2 --threads 2 --max-requests 60 "

@@ -14,6 +14,7 @@ from llama_index.core.schema import NodeWithScore, TextNode
 
 from rageval import InputError, evaluate
 from rageval.datasets.dataset import Dataset, sources_of
+from rageval.runs.highlight import printable
 from support import FIXTURES, write_jsonl
 
 FOLDER = FIXTURES / "datasets"
@@ -127,7 +128,11 @@ def test_a_spreadsheets_cell_is_read_as_it_is_shown(tmp_path):
     assert [row["answer"] for row in read(path)] == ["15%", "007", "1871"]
 
 
-@given(st.lists(TEXTS | st.sampled_from(["=1+1", "'=A1", "-5", "@x", "\t=2", "中文"]), min_size=3))
+@given(
+    st.lists(
+        TEXTS | st.sampled_from(["=1+1", "'=A1", "-5", "@x", "\t=2", "中文", "a\x9b"]), min_size=3
+    )
+)
 def test_an_exported_csv_runs_no_formula_and_reads_back_the_same(cli, tmp_path, texts):
     rows = [{"question": texts[0], "answer": texts[1], "ground_truth": texts[2], "contexts": texts}]
     evaluate(rows, ["refusal_rate"], out=(run := tmp_path / "run.jsonl"), overwrite=True)
@@ -136,7 +141,9 @@ def test_an_exported_csv_runs_no_formula_and_reads_back_the_same(cli, tmp_path, 
     cells = [cell for line in csv.reader(io.StringIO(exported, newline="")) for cell in line]
     assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
     (path := tmp_path / "out.csv").write_bytes(exported.encode())
-    assert read(path) == read(rows)
+    # Control characters come back spelled out, but for those inside JSON.
+    shown = {k: printable(v.replace("\r\n", "\n")) for k, v in rows[0].items() if k != "contexts"}
+    assert read(path) == read([rows[0] | shown])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from rageval._util.jsonable import to_json
 from rageval.datasets.csv_files import defused
-from rageval.runs.highlight import printable
+from rageval.runs.highlight import CONTROL, printable
 
 Rows = Callable[[], Iterable[Mapping[str, Any]]]
 
@@ -27,5 +27,5 @@ def write_csv(rows: Rows, out: TextIO) -> None:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
-        value = to_json(value)
+        return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", to_json(value))
     return defused(printable(value.replace("\r\n", "\n"))) if isinstance(value, str) else value

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from rageval.score import Evidence
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def pieces(answer: str, evidence: Iterable[Evidence]) -> Iterator[tuple[str, bool]]:
@@ -26,7 +26,7 @@ def pieces(answer: str, evidence: Iterable[Evidence]) -> Iterator[tuple[str, boo
 
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that a terminal obeys none."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str, limit: int = 200) -> str:
