@@ -213,10 +213,11 @@ def test_the_address_that_other_libraries_read_is_honoured(endpoint, monkeypatch
 
 
 def test_the_evidence_tells_a_contradiction_from_silence_and_names_every_passage(endpoint):
-    verdicts = (("supported", [1, 2]), ("not stated", []), ("contradicted", [2]))
+    verdicts = (([1, 2], True, False), ([], False, False), ([2], False, True))
+    keys = ("passages", "supported", "contradicted")
     reply = {
-        f"S{n}": [{"claim": "A claim.", "reason": "Why", "passages": at, "verdict": word}]
-        for n, (word, at) in enumerate(verdicts, 1)
+        f"S{n}": [{"claim": "A claim.", "reason": "Why", **dict(zip(keys, each, strict=True))}]
+        for n, each in enumerate(verdicts, 1)
     }
     endpoint.script = lambda call: said(json.dumps(reply))
     (score,) = scores([TWO_OF_THREE])

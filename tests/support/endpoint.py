@@ -74,8 +74,12 @@ def judged(data):
 
     def verdict(claim):
         at = [n for n, text in enumerate(passages.values(), 1) if claim.lower() in text.lower()]
-        word = "supported" if at else "not stated"
-        return {"reason": "by the rule", "passages": at[:1], "verdict": word}
+        return {
+            "reason": "by the rule",
+            "passages": at[:1],
+            "supported": bool(at),
+            "contradicted": False,
+        }
 
     def uses(wanted):
         return {

@@ -179,8 +179,11 @@ def _ruling(value: Any) -> Ruling:
         raise UnusableReplyError("an entry has no verdict, or two that differ.")
     named = str(value.get("passages", value.get("passage")))
     passages = tuple(dict.fromkeys(map(int, re.findall(r"(?<![-\d])\d{1,6}(?!\d)", named))))
-    said = _WHY_NOT.get(_word(value.get("verdict"))), _text(str(value.get("reason") or ""))
-    return Ruling(verdicts.pop(), ": ".join(filter(None, said)) or None, passages)
+    verdict, why = verdicts.pop(), _WHY_NOT.get(_word(value.get("verdict")))
+    if not verdict and "contradicted" in value:
+        why = CONTRADICTED if _word(value["contradicted"]) in _YES else NOT_STATED
+    said = why, _text(str(value.get("reason") or ""))
+    return Ruling(verdict, ": ".join(filter(None, said)) or None, passages)
 
 
 def _checked_claims(value: Any) -> list[Ruling]:
@@ -194,9 +197,12 @@ _STRING, _BOOLEAN = {"type": "string"}, {"type": "boolean"}
 _SUPPORT: dict[str, dict[str, Any]] = {
     "reason": _STRING,
     "passages": {"type": "array", "items": {"type": "integer"}},
-    "verdict": {"type": "string", "enum": ["supported", CONTRADICTED, NOT_STATED]},
+    "supported": _BOOLEAN,
+    "contradicted": _BOOLEAN,
 }
-_SUPPORT_SKETCH = '"reason": text, "passages": [number], "verdict": one of the three'
+_SUPPORT_SKETCH = (
+    '"reason": text, "passages": [number], "supported": boolean, "contradicted": boolean'
+)
 
 TEXT = Slot("text", _STRING, "text", _text, 18)
 FLAG = Slot("flag", _BOOLEAN, "boolean", _flag, 6)
