@@ -228,8 +228,12 @@ class Backlog:
     def prompt(self, owner: Any) -> list[PendingTrace]:
         """Ask for a look at the traces that may hold finished requests under an open span."""
         with self.lock:
-            chosen = [e for e in list(self._open) if e.owner is owner and e.next_look < math.inf]
-            for held in (chosen := [each for each in chosen if each.unfinished]):
+            chosen = [
+                held
+                for held in list(self._open)
+                if held.owner is owner and held.next_look < math.inf and held.unfinished
+            ]
+            for held in chosen:
                 held.next_look = 0
             return chosen
 

@@ -81,10 +81,13 @@ class Worker:
             with self._backlog.lock:
                 if self.heir and self.heir.closed:
                     self.heir = None
-                now_seen, is_busy = self._backlog.counts.seen, self._backlog or self._tasks
-                if self.keeper and not (self.heir or is_busy or self._queue or self._unwritten):
+                now_seen = self._backlog.counts.seen
+                has_work = any(
+                    (self._backlog, self._tasks, self._queue, self._unwritten, self.heir)
+                )
+                if self.keeper and not has_work:
                     self.keeper.close()
-                if is_busy or self.heir or self._queue or self._unwritten or now_seen != seen:
+                if has_work or now_seen != seen:
                     seen, active = now_seen, time.monotonic()
                 elif time.monotonic() - active > _IDLE_SECONDS:
                     self.is_running = False

@@ -78,14 +78,16 @@ def find_documents(
 
     def mark(haystack: str, needle: str, match: Match | None) -> str:
         marked.append(match)
-        return haystack.replace(needle, chr(_FIRST_MARK + len(marked) - 1), 1)
+        if (at := _place(haystack, needle)) < 0:
+            return haystack
+        sign = chr(_FIRST_MARK + len(marked) - 1)
+        return f"{haystack[:at]}{sign}{haystack[at + len(needle) :]}"
 
     def claim(haystack: str, needle: str, text: str) -> str:
-        while left[text] and needle and (at := _place(haystack, needle)) >= 0:
+        while left[text] and needle and _place(haystack, needle) >= 0:
             document = left[text].pop(0)
-            marked.append(None if document is None else Match(document, document))
-            sign = chr(_FIRST_MARK + len(marked) - 1)
-            haystack = f"{haystack[:at]}{sign}{haystack[at + len(needle) :]}"
+            match = None if document is None else Match(document, document)
+            haystack = mark(haystack, needle, match)
         return haystack
 
     rest = prompt if prompt.isascii() else _MARK.sub(" ", prompt)
