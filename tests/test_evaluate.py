@@ -132,7 +132,7 @@ def test_a_metric_can_have_its_own_judge(endpoint):
     ("data", "options", "message"),
     [
         ({**COLUMNS, "answer": ["a"]}, {}, "'answer' has 1 values, while the other columns have 4"),
-        (renamed(contexts="docs"), {}, "needs the contexts.*'docs'.*column_map"),
+        (renamed(contexts="notes"), {}, "needs the contexts.*'notes'.*column_map"),
         (ROWS, {"metrics": ["faithfullness"]}, "Did you mean 'faithfulness'"),
         (ROWS, {"metrics": [faithfulness, Faithfulness()]}, "Two metrics"),
         ([*ROWS, {"answer": {"a": 1}}], {}, "Sample 5: the 'answer' cell holds a dict"),

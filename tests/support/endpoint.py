@@ -170,6 +170,10 @@ class Endpoint(ThreadingHTTPServer):
             texts = [texts] if isinstance(texts, str) else texts
             data = [{"index": n, "embedding": bag_of_words(str(t))} for n, t in enumerate(texts)]
             return Reply({"data": data, "usage": {"prompt_tokens": 10 * len(data)}})
+        schema = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {})
+        if names := schema.get("$defs", {}).get("level", {}).get("enum"):
+            level = names[-1 if "please" in call.data.get("answer", "") else 0]
+            return said(json.dumps({"reason": "by the rule", "level": level}))
         return said(judge_text(call.instructions, call.body["messages"][-1]["content"]))
 
 

@@ -8,6 +8,8 @@ from rageval.errors import InputError
 
 Field = Literal["question", "contexts", "answer", "ground_truth"]
 FIELDS: tuple[Field, ...] = ("question", "contexts", "answer", "ground_truth")
+ALTERNATIVES = "ground_truth_alternatives"
+"""In metadata: other answers that are as right as the ground truth."""
 CARRIED = "carried_over"
 """In metadata: the places, from 0, of the contexts that an earlier turn retrieved."""
 

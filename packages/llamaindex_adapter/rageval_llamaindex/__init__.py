@@ -4,15 +4,25 @@ from rageval.errors import require
 
 require("llama_index.core", "llamaindex", "rageval_llamaindex")
 
+from llama_index.core.evaluation import BaseEvaluator, EvaluationResult  # noqa: E402, F401
+
+from rageval_llamaindex.drop_ins import (  # noqa: E402
+    AnswerRelevancyEvaluator,
+    BatchEvalRunner,
+    ContextRelevancyEvaluator,
+    CorrectnessEvaluator,
+    FaithfulnessEvaluator,
+    GuidelineEvaluator,
+    RelevancyEvaluator,
+    SemanticSimilarityEvaluator,
+)
 from rageval_llamaindex.evaluators import (  # noqa: E402
     AnswerCompletenessEvaluator,
     AnswerCorrectnessEvaluator,
-    AnswerRelevancyEvaluator,
     AnswerSimilarityEvaluator,
     ContextPrecisionEvaluator,
     ContextRecallEvaluator,
     FactualCorrectnessEvaluator,
-    FaithfulnessEvaluator,
     RagEvalEvaluator,
 )
 from rageval_llamaindex.instrumentation import instrument  # noqa: E402
@@ -23,11 +33,17 @@ __all__ = [
     "AnswerCorrectnessEvaluator",
     "AnswerRelevancyEvaluator",
     "AnswerSimilarityEvaluator",
+    "BatchEvalRunner",
     "ContextPrecisionEvaluator",
     "ContextRecallEvaluator",
+    "ContextRelevancyEvaluator",
+    "CorrectnessEvaluator",
     "FactualCorrectnessEvaluator",
     "FaithfulnessEvaluator",
+    "GuidelineEvaluator",
     "RagEvalEvaluator",
+    "RelevancyEvaluator",
+    "SemanticSimilarityEvaluator",
     "evaluate_engine",
     "instrument",
 ]

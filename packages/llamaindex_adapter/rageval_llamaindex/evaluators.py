@@ -10,10 +10,11 @@ from typing import Any, ClassVar
 from llama_index.core.evaluation import BaseEvaluator, EvaluationResult
 from llama_index.core.prompts import BasePromptTemplate, PromptTemplate
 
-from rageval import metrics
+from rageval import Sample, metrics
 from rageval._util.docs import passes_on_to
 from rageval._util.secrets import without_keys
 from rageval._util.threads import run_sync
+from rageval.datasets.columns import to_sample
 from rageval.errors import InputError
 from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.judges.resolve import choose_judge
@@ -76,21 +77,33 @@ class RagEvalEvaluator(BaseEvaluator):
         await asyncio.sleep(sleep_time_in_seconds)
         row = {"question": query, "answer": response, "contexts": contexts, "reference": reference}
         try:
-            score = await self.metric.ascore({**columns, **row})
+            result = await self._evaluated(to_sample({**columns, **row}))
         except Exception as error:
-            return _invalid(query, error)
+            result = _invalid(query, error)
+        return self._concluded(result)
+
+    async def _evaluated(self, sample: Sample) -> EvaluationResult:
+        score = await self.metric.ascore(sample)
+        value = None if score.value is None else self._scaled(score.value)
         return EvaluationResult(
-            query=query,
-            response=response if response is None else str(response),
-            contexts=None if contexts is None else [str(each) for each in contexts],
-            score=score.value,
-            passing=None
-            if score.value is None
-            else worse_by(score.value, self.threshold, self.metric.higher_is_better) <= 0,
+            query=sample.question,
+            response=sample.answer,
+            contexts=None if sample.contexts is None else [str(each) for each in sample.contexts],
+            score=value,
+            passing=None if score.value is None else self._passes(score.value),
             feedback=score.explanation,
             invalid_result=score.value is None,
             invalid_reason=str(score) if score.value is None else None,
         )
+
+    def _concluded(self, result: EvaluationResult) -> EvaluationResult:
+        return result
+
+    def _scaled(self, value: float) -> float:
+        return value
+
+    def _passes(self, value: float) -> bool | None:
+        return worse_by(value, self.threshold, self.metric.higher_is_better) <= 0
 
     def evaluate_response(
         self, query: str | None = None, response: Any = None, **kwargs: Any
@@ -122,8 +135,9 @@ class RagEvalEvaluator(BaseEvaluator):
 
 def _invalid(query: str | None, error: Exception) -> EvaluationResult:
     reason = without_keys(f"failed: {error}")
+    asked = query if isinstance(query, str) else None
     return EvaluationResult(
-        query=query, feedback=reason, invalid_result=True, invalid_reason=reason
+        query=asked, feedback=reason, invalid_result=True, invalid_reason=reason
     )
 
 
@@ -151,14 +165,6 @@ class _ForOneMetric(RagEvalEvaluator):
         super().__init__(
             self._kind(**settings), llm=llm, embeddings=embeddings, threshold=threshold
         )
-
-
-class FaithfulnessEvaluator(_ForOneMetric):
-    _kind = metrics.Faithfulness
-
-
-class AnswerRelevancyEvaluator(_ForOneMetric):
-    _kind = metrics.AnswerRelevancy
 
 
 class ContextPrecisionEvaluator(_ForOneMetric):

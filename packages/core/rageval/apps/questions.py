@@ -13,7 +13,9 @@ def read_questions(
 ) -> list[Sample]:
     if isinstance(given, Iterable) and not hasattr(given, "keys") and not isinstance(given, str):
         given = [row for number, each in enumerate(given, 1) for row in _rows(each, number)]
-    asked = list(Dataset(sources_of(given, None, encoding), column_map))
+    data = Dataset(sources_of(given, None, encoding), column_map)
+    data.announce()
+    asked = list(data)
     if not asked or not all(each.has("question") for each in asked):
         raise InputError(
             "Pass questions as a list of texts, or as rows that each have a question. A list "

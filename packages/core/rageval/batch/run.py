@@ -13,7 +13,7 @@ from rageval._util.progress import progress_bar
 from rageval._util.threads import in_thread
 from rageval.batch.ray_pool import Cluster
 from rageval.calls.usage import Usage
-from rageval.datasets.dataset import Dataset
+from rageval.datasets.dataset import Dataset, columns_log
 from rageval.engine.binding import BoundMetric, assign, describe
 from rageval.engine.engine import Engine, Options
 from rageval.errors import InputError, RunStoppedError
@@ -24,6 +24,7 @@ from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
 from rageval.runs.resume import resumable
 from rageval.runs.sink import Outbox, Sink, Sinks
+from rageval.sample import FIELDS
 from rageval.score import Row
 
 _log = logging.getLogger("rageval")
@@ -36,11 +37,13 @@ def plan(
     """The metrics to run and their judges. Everything that can be refused is refused here."""
     if not data.count:
         raise InputError("There are no samples to score.")
+    data.announce()
     if metrics is None:
         possible = [metric for metric in FIRST_FOUR if data.filled.issuperset(metric.needs)]
         if not possible:
             lacking = "contexts" if "answer" in data.filled else "answer"
             raise InputError(data.explain_missing(lacking, "faithfulness"))
+        _say_left_out(data)
         return with_models_at_hand(assign(possible, llm, embeddings))
     chosen = choose_metrics(metrics)
     if not chosen:
@@ -50,6 +53,14 @@ def plan(
             if not data.has_column(field):
                 raise InputError(data.explain_missing(field, metric.name))
     return assign(chosen, llm, embeddings)
+
+
+def _say_left_out(data: Dataset) -> None:
+    for field in (each for each in FIELDS if each not in data.filled):
+        names, hint = [m.name for m in FIRST_FOUR if field in m.needs], data.suggestion(field)
+        columns_log.warning(
+            "Left out for want of the %s: %s.%s", field.replace("_", " "), ", ".join(names), hint
+        )
 
 
 def with_models_at_hand(defaults: list[BoundMetric]) -> list[BoundMetric]:

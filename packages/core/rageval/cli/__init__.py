@@ -22,6 +22,7 @@ from rageval.cli import (
     serve,
     show,
 )
+from rageval.datasets.dataset import columns_log
 from rageval.errors import RagEvalError, RunStoppedError
 from rageval.runs.highlight import printable
 
@@ -58,6 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log, handler = logging.getLogger("rageval"), logging.StreamHandler()
     handler.setFormatter(_Printable("rageval: %(message)s"))
     log.addHandler(handler)
+    columns_log.setLevel(logging.INFO)
     try:
         status = int(arguments.run(arguments) or 0)
         sys.stdout.flush()
@@ -79,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     finally:
         log.removeHandler(handler)
+        columns_log.setLevel(logging.NOTSET)
     return status
 
 

@@ -19,7 +19,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="OURS=YOURS",
-        help="which of your columns holds a field, as in question=user_query; can be repeated",
+        help="the column or path that holds a field, as in answer=output.text; can be repeated",
     )
     add_encoding(parser)
     add_extract(parser)

@@ -16,5 +16,6 @@ def run(arguments: argparse.Namespace) -> None:
     data = flags.data(arguments)
     if data.count and not any(map(data.has_column, FIELDS)):
         raise InputError(data.explain_missing("question", "A sample"))
+    data.announce()
     for sample in data:
         print(to_json(sample.to_dict()))

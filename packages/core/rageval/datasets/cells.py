@@ -1,24 +1,35 @@
 """Reads one cell's value, in any of the forms that tools save it in."""
 
 import ast
-import io
-import json
 import math
 import re
-import tokenize
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rageval.datasets.limits import MOST_CHARACTERS
+from rageval.datasets.printed import structure
 from rageval.errors import InputError
 from rageval.sample import Context, Turn
+from rageval.traces import messages
+from rageval.traces.payloads import arguments, parsed
 
-_PRINTED_LIST = re.compile(r"""\s*(?:array\()?\[\s*(?:["'{\]]|[A-Za-z_.]+\(|$)""")
+_PRINTED_LIST = re.compile(r"""\s*(?:array\()?\[\s*(?:[\[(]\s*)?(?:["'{\]]|[A-Za-z_.]+\(|$)""")
 _TABLE_ROW = re.compile(r"(?m)^\s*\||\|[ \t]*\r?$|\|\s*:?-{3}|-{3}:?\s*\||\|\|")
 _LOOSE_PIPE = re.compile(r"(?<=\S) \| (?=\S)")
-_TEXT_KEYS = ("page_content", "text", "content")
-_ID_KEYS = ("id", "id_", "node_id", "doc_id")
+_SEAM = re.compile(
+    r"\n[ \t\r]*\n|[.!?。！？][ \t\r]*[\n;；|]| \| |\|\||[-=*#~_]{3}|<(?i:sep|/doc\w*|/context)>"
+    r"|\[SEP\]|(?:\[|(?i:doc|document|passage|chunk|context|source) ?|文档|片段|\n)2[\]:：.)、】]"
+)
+_PRINTED_DOCUMENT = re.compile(r"page_content='(.*?)'(?: metadata=\{.*\})?\s*", re.DOTALL)
+_TEXT_KEYS = (
+    *("page_content", "pageContent", "text", "content", "content_with_weight", "chunk_text"),
+    *("chunk", "passage", "snippet", "paragraph_text", "document.content", "context", "body"),
+)
+_ID_KEYS = ("id", "id_", "node_id", "doc_id", "chunk_id", "segment_id", "document.id", "doc_uri")
+_AROUND_ONE = ("node", "kwargs", "document", "segment", "payload", "_source")
+_AROUND_ALL = ("chunks", "documents", "citations", "retrievalResults", "results", "source_nodes")
+_OF_A_HIT = re.compile("score|similarity|metadata|doc|source|title|url|chunk|page")
+_SAID_KEYS = ("answer", "response", "result", "output", "text", "content")
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "agent", "bot", "model"), "assistant"),
@@ -29,6 +40,10 @@ def is_missing(value: Any) -> bool:
     if isinstance(value, float):
         return math.isnan(value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def plain(value: Any) -> Any:
@@ -53,19 +68,102 @@ def read_text(value: Any) -> str:
     raise InputError(f"holds a {type(value).__name__}, where text is needed.")
 
 
-def read_texts(value: Any) -> str | None:
-    """Text, or a list of texts as one, as Ragas's old `ground_truths` column has them."""
-    if not isinstance(value, list | tuple):
-        return read_text(value)
-    return "\n".join(read_text(each) for each in value if not is_missing(each)) or None
+def unprinted(value: Any) -> Any:
+    """The list or record that a text is the print of. Anything else is returned as it is."""
+    is_short = isinstance(value, str) and len(value) <= 2 * MOST_CHARACTERS
+    return value if not is_short or (found := structure(value)) is None else found
+
+
+def unquoted(text: str) -> str:
+    return inner if isinstance(inner := parsed(text), str) else text
+
+
+def earlier_turns(value: Any) -> list[Turn]:
+    """What comes before the user's last message, in a question that is a list of messages."""
+    said = [m for m in messages.messages(unprinted(value)) if m.role in _ROLES and m.text]
+    last = max((at for at, each in enumerate(said) if each.role == "user"), default=0)
+    return [Turn(each.role, each.text) for each in said[:last]]
+
+
+def read_question(value: Any) -> str:
+    """Text, the user's last message, or a call's one argument."""
+    inner = arguments(unprinted(value))
+    if asked := [each.text for each in messages.messages(inner) if each.role == "user"]:
+        return asked[-1]
+    if (text := _words_in(inner)) is not None:
+        return text
+    if isinstance(inner, Mapping):
+        raise InputError(f"holds a record of {', '.join(map(str, inner))[:200]}, and no one text.")
+    return read_text(value)
+
+
+def read_answer(value: Any) -> str:
+    """Text, or that of a model's reply. An answer that is itself JSON stays as it is."""
+    inner = unprinted(value)
+    if said := [each.text for each in messages.messages(inner) if each.role == "assistant"]:
+        return said[-1]
+    is_json = isinstance(value, str) and value.lstrip().startswith(('{"', '["', "{\n"))
+    is_reply = isinstance(inner, Mapping) and not inner.keys().isdisjoint(("role", "choices"))
+    text = _words_in(inner) if is_reply or not is_json else None
+    return read_text(value) if text is None else text
+
+
+def _words_in(value: Any) -> str | None:
+    if isinstance(value, list | tuple):
+        return _words_in(value[0]) if len(value) == 1 else None
+    if not isinstance(value, Mapping):
+        return value if isinstance(value, str) else None
+    if "choices" in value or "generations" in value:
+        return reply.text if (reply := messages.model_output(value)) else None
+    inner = next(iter(value.values())) if len(value) == 1 else _first(value, _SAID_KEYS)
+    return (isinstance(inner, list) and messages.text_of(inner)) or _words_in(inner)
+
+
+def read_several(value: Any) -> list[str]:
+    """A text, or each of a list of texts."""
+    inner = unprinted(value)
+    if isinstance(inner, Mapping) and isinstance(plain(inner.get("text")), list):  # SQuAD's
+        inner = plain(inner["text"])
+    if not isinstance(inner, list | tuple) or (
+        inner is not value and not all(isinstance(each, str) for each in inner)
+    ):
+        return [read_answer(value)]
+    texts = (each if isinstance(each, str) else plain(each) for each in inner)
+    return [
+        each if isinstance(each, str) else read_answer(each) for each in texts if each is not None
+    ]
 
 
 def read_contexts(value: Any) -> list[Context]:
     if isinstance(value, str):
-        value = read_list(value)
+        value = record if _is_document(record := unprinted(value)) else read_list(value)
+    if isinstance(value, Mapping) and isinstance(inside := _first(value, _AROUND_ALL), list):
+        value = inside
     if isinstance(value, Mapping) or not isinstance(value, list | tuple):
         value = [value]
-    return [_context(plain(each)) for each in value]
+    items = [plain(each) for each in value]
+    if len(items) == 1 and isinstance(items[0], list | tuple) and not _is_scored(items[0]):
+        items = [plain(each) for each in items[0]]  # a batch of one query, as Chroma returns
+    return [_context(each) for each in items]
+
+
+def holds_passages(value: Any) -> bool:
+    """Whether it is what a retriever returns: records with a text, and a score or an origin."""
+    if isinstance(inner := unprinted(value), Mapping):
+        inner = _first(inner, _AROUND_ALL)
+    return isinstance(inner, list) and all(
+        isinstance(each, Mapping)
+        and _first(each, _TEXT_KEYS) is not None
+        and "role" not in each
+        and any(_OF_A_HIT.match(str(key)) for key in each)
+        for each in inner
+    )
+
+
+def may_be_joined(value: Any) -> bool:
+    """Whether it is one text with a seam in it, such as passages get when they are joined."""
+    is_text = isinstance(value, str) and not _PRINTED_LIST.match(value)
+    return is_text and bool(_SEAM.search(value.strip())) and read_contexts(value) == [value]
 
 
 def read_pipe_joined(cell: str) -> list[Any]:
@@ -134,16 +232,7 @@ def read_list(cell: str) -> list[Any]:
         return [cell] if cell.strip() else []
     if len(cell) > 2 * MOST_CHARACTERS:
         raise InputError(f"is past the limit of {MOST_CHARACTERS:,} characters.")
-    try:
-        return list(json.loads(cell, strict=False))
-    except (ValueError, RecursionError):
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = _evaluated(ast.parse(" ".join(_with_commas(cell.strip())), mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, tokenize.TokenError):
-        value = None
-    if not isinstance(value, list):
+    if not isinstance(value := structure(cell), list):
         fault = "cannot be read as one" if cell.rstrip().endswith("]") else "never closes"
         raise InputError(
             f"starts as a list and {fault}: {cell[:30]!r} ... {cell[-30:]!r}. It may have been "
@@ -152,56 +241,35 @@ def read_list(cell: str) -> list[Any]:
     return value
 
 
-def _with_commas(printed: str) -> Iterator[str]:
-    # numpy prints no commas, and Python would join the strings on either side into one.
-    ends_item = False
-    for token in tokenize.generate_tokens(io.StringIO(printed).readline):
-        if token.string.strip():
-            starts_item = token.type in (tokenize.STRING, tokenize.NAME) or token.string in (
-                "{",
-                "...",
-            )
-            if ends_item and starts_item:
-                yield ","
-            yield token.string
-            ends_item = token.type == tokenize.STRING or token.string in ("}", ")", "...", "None")
+def _is_document(value: Any) -> bool:
+    """A record from a database may be the passage itself, so a `text` key alone is no proof."""
+    keys = ("page_content", "node", "id_", *_AROUND_ALL)
+    return isinstance(value, Mapping) and not value.keys().isdisjoint(keys)
 
 
-def _evaluated(node: ast.expr) -> Any:
-    """Like `ast.literal_eval`, but `Document(page_content=...)` becomes a dict. Nothing is run."""
-    match node:
-        case ast.Constant(value=value) if value is Ellipsis:
-            raise ValueError("numpy left items out")
-        case ast.List(elts=items):
-            return [_evaluated(item) for item in items]
-        case ast.Dict(keys=keys, values=values):
-            return _wanted(zip((getattr(key, "value", None) for key in keys), values, strict=True))
-        case ast.Call(args=[only]):
-            return _evaluated(only)
-        case ast.Call(keywords=keywords):
-            return _wanted((keyword.arg, keyword.value) for keyword in keywords)
-    return ast.literal_eval(node)
-
-
-def _wanted(pairs: Iterable[tuple[Any, ast.expr]]) -> dict[str, Any]:
-    keys = (*_TEXT_KEYS, *_ID_KEYS, "node", "text_resource", "kwargs", "role", "speaker", "type")
-    return {key: _evaluated(value) for key, value in pairs if key in keys}
+def _is_scored(item: Any) -> bool:
+    return len(item) == 2 and sum(isinstance(plain(each), int | float) for each in item) == 1
 
 
 def _context(item: Any) -> Context:
     if isinstance(item, Context):
         return item
+    if isinstance(item, str) and (printed := _PRINTED_DOCUMENT.fullmatch(item)):
+        return Context(printed[1])
     if item is None or isinstance(item, str | int | float):
         return Context("" if item is None else read_text(item))
     if isinstance(item, list | tuple):
-        raise InputError("holds a list inside a list. It must be a flat list of passages.")
-    item = _first(item, ("node", "kwargs")) or item
-    text = _first(_first(item, ("text_resource",)) or item, _TEXT_KEYS)
-    if not isinstance(text, str):
-        keys = ", ".join(_TEXT_KEYS)
+        if not _is_scored(item):
+            raise InputError("holds several lists inside a list. It must be one list of passages.")
+        return _context(next(each for each in item if not isinstance(plain(each), int | float)))
+    inner = _first(item, _AROUND_ONE) if _first(item, _TEXT_KEYS[:4]) is None else None
+    inner = inner or getattr(item, "node", None) or item
+    text = inner if isinstance(inner, str) else _first(inner, ("text_resource", *_TEXT_KEYS))
+    if not isinstance(text, str) and not isinstance(text := _first(text, ("text",)), str):
+        keys = ", ".join(_TEXT_KEYS[:4])
         raise InputError(f"holds a {type(item).__name__} with no text under any of: {keys}.")
-    identifier = _first(item, _ID_KEYS)
-    return Context(text, None if identifier is None else str(identifier))
+    ids = (_first(each, _ID_KEYS) for each in (inner, item))
+    return Context(text, next((str(each) for each in ids if each is not None), None))
 
 
 def _first(item: Any, keys: Iterable[str]) -> Any:

@@ -1,34 +1,21 @@
-"""Which column holds which field."""
+"""Makes a sample of a row."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Hashable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rageval.datasets import cells
-from rageval.datasets.conversations import read_tool_calls, turns_in
+from rageval.datasets.conversations import read_tool_calls
+from rageval.datasets.layout import GROUPING, Layout, flag
+from rageval.datasets.names import tidy
+from rageval.datasets.paths import flattened
 from rageval.errors import InputError
-from rageval.sample import Context, Sample
+from rageval.sample import ALTERNATIVES, Context, Sample
 
-NAMES: dict[str, tuple[str, ...]] = {
-    "question": ("question", "user_input", "input"),
-    "contexts": ("contexts", "retrieved_contexts", "retrieval_context"),
-    "answer": ("answer", "response", "actual_output"),
-    "ground_truth": ("ground_truth", "reference", "expected_output", "ground_truths"),
-    "id": ("id",),
-    "context_ids": ("context_ids", "retrieved_context_ids", "retrieved_ids"),
-    "reference_context_ids": ("reference_context_ids", "relevant_ids", "expected_ids"),
-    "tool_calls": ("tool_calls", "tools_called"),
-    "expected_tool_calls": ("expected_tool_calls", "reference_tool_calls", "expected_tools"),
-    "history": ("history", "chat_history"),
-    "rewritten_question": ("rewritten_question",),
-    "contexts_joined": ("contexts_joined",),
-    "trace_id": ("trace_id",),
-    "span_id": ("span_id",),
-}
+_PROMPTFOO_VERDICT = re.compile(
+    r"^\[(?:PASS|FAIL)\] (?:\([^()]*\) )?|\n\n(?:Pass|Fail) Reason: .*", re.DOTALL
+)
 _CALLS = ("tool_calls", "expected_tool_calls")
-_FIELD_OF = {name: field for field, names in NAMES.items() for name in names}
 
 
 def _calls(cell: Any) -> Any:
@@ -39,86 +26,100 @@ def _calls(cell: Any) -> Any:
         return cell
 
 
+def _truths(cell: Any) -> Any:
+    listed = cells.unprinted(cell)
+    if isinstance(listed, Mapping) and listed.keys() == {"any_of"}:
+        return tuple(cells.read_several(cells.plain(listed["any_of"])))
+    return cells.read_several(cell)
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
+    "question": cells.read_question,
+    "answer": cells.read_answer,
     "contexts": cells.read_contexts,
     "context_ids": cells.read_ids,
     "reference_context_ids": cells.read_grades,
-    "ground_truth": cells.read_texts,
+    "reference_contexts": lambda value: value,
+    "ground_truth": _truths,
+    "alternatives": cells.read_several,
     "history": cells.read_history,
     **dict.fromkeys(_CALLS, _calls),
     "id": lambda value: value if type(value) is int else cells.read_text(value) or None,
     "contexts_joined": lambda value: str(value).lower() == "true",
 }
-_LIST_READERS = {"ground_truths": cells.read_list, "retrieval_context": cells.read_pipe_joined}
+_LIST_READERS = {"groundtruths": cells.read_list, "retrievalcontext": cells.read_pipe_joined}
 """For headers whose text is a list in a form of its own."""
 
-ColumnMap = tuple[tuple[str, str], ...]
 
-
-def checked_map(column_map: Mapping[str, str] | None) -> ColumnMap:
-    pairs = []
-    for ours, theirs in (column_map or {}).items():
-        if (field := _FIELD_OF.get(tidy(ours))) is None:
-            raise InputError(
-                f"The column map has '{ours}' on its left, where one of our names belongs: "
-                f"{', '.join(list(NAMES)[:8])}. Your column's name "
-                "goes on the right, as in {'question': 'user_query'}."
-            )
-        pairs.append((field, theirs))
-    return tuple(pairs)
-
-
-@lru_cache(maxsize=1024)
-def tidy(header: Hashable) -> str:
-    """A header without differences of case, width or spacing."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(header)).strip().casefold())
-
-
-@lru_cache(maxsize=256)
-def fields_of(headers: tuple[Any, ...], column_map: ColumnMap = ()) -> dict[str, list[Any]]:
-    """The headers that name each field."""
-    found: dict[str, list[Any]] = {}
-    for field, theirs in column_map:
-        exact = [header for header in headers if header == theirs]
-        found[field] = exact or [header for header in headers if tidy(header) == tidy(theirs)]
-    mapped, taken = set(found), {header for some in found.values() for header in some}
-    for header in headers:
-        if (named := _FIELD_OF.get(tidy(header))) and named not in mapped and header not in taken:
-            found.setdefault(named, []).append(header)
-    return {field: some for field, some in found.items() if some}
-
-
-def rows_in(record: Mapping[Any, Any], column_map: ColumnMap) -> list[Mapping[Any, Any]]:
-    """The row itself, or if it has `messages` in place of a question, one for each turn.
-
-    Its other fields, such as a ground truth, are the last turn's, which is then its only one.
-    """
-    header = next((each for each in record if tidy(each) == "messages"), None)
-    if header is None or cells.plain(record[header]) in (None, ""):
-        return [record]
-    others = {key: value for key, value in record.items() if key != header}
-    named = fields_of(tuple(others), column_map)
-    own = {
-        field
-        for field, some in named.items()
-        if any(cells.plain(others[h]) is not None for h in some)
-    }
-    if "question" in own or ("answer" in own and not isinstance(record[header], list)):
-        return [record]
-    rows = turns_in(record[header], others, last_only=bool(own - {"id"}))
-    return [{k: v for k, v in row.items() if k not in own or k in others} for row in rows]
-
-
-def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:
+def to_sample(record: Mapping[Any, Any], layout: Layout | None = None) -> Sample:
     """A row as a sample. Columns that name no field become its metadata."""
-    values: dict[str, Any] = {}
-    rest = {header: cells.plain(value) for header, value in record.items()}
-    for field, headers in fields_of(tuple(record), column_map).items():
-        cells_here = {header: cells.plain(record[header]) for header in headers}
-        values[field] = _agreed(field, cells_here)
-        if field != "history" or values[field] is not None:  # else the column is something else
-            for header in headers:
-                rest.pop(header, None)
+    layout, flat = layout or Layout([record]), flattened(record)
+    given = {
+        field: {column: layout.cell(record, flat, column) for column in columns}
+        for field, columns in layout.fields.items()
+        if field not in GROUPING
+    }
+    if layout.series:
+        listed = [flat.get(each) for each in layout.series]
+        given["contexts"] = {layout.series[0]: [c for c in listed if not cells.is_blank(c)]}
+    values = {field: _agreed(field, some, layout) for field, some in given.items()}
+    rest = _unused(record, flat, layout, values)
+    if len(values.get("contexts") or ()) == 1 and "contexts_joined" not in values:
+        values["contexts_joined"] = any(map(cells.may_be_joined, given["contexts"].values()))
+    if values.get("history") is None and (asked := given.get("question")):
+        values["history"] = next(filter(None, map(cells.earlier_turns, asked.values())), None)
+    rest |= _ground_truths(values, layout) | _ids(values)
+    rest |= {name: values.pop(name) for name in (*_CALLS, "reference_contexts") if name in values}
+    nested = rest.pop("metadata") if isinstance(rest.get("metadata"), Mapping) else {}
+    metadata = {str(k): v for k, v in {**nested, **rest}.items() if v is not None}
+    return Sample(**{k: v for k, v in values.items() if v is not None}, metadata=metadata)
+
+
+def _unused(
+    record: Mapping[Any, Any], flat: Mapping[Any, Any], layout: Layout, values: Mapping[str, Any]
+) -> dict[Any, Any]:
+    # In a file under our own names, a custom metric may well read `expected_answer` by that name.
+    keeps = layout.is_exact("question") or "question" not in layout.fields
+    used = [
+        column
+        for field, columns in layout.fields.items()
+        if field not in GROUPING and (field != "history" or values[field] is not None)
+        if layout.is_exact(field) or not keeps or layout.is_renamed(field)
+        for column in columns
+    ]
+    rest = {header: flat[header] for header in record if header not in used}
+    for header in [h for h in record if h != "metadata" and layout.has_child(h, used)]:
+        rest.pop(header, None)
+        rest |= {
+            name: value
+            for name, value in flat.items()
+            if layout.has_child(header, [name]) and name not in used
+            if isinstance(value, str | int | float)
+        }
+    return rest
+
+
+def _ground_truths(values: dict[str, Any], layout: Layout) -> dict[str, Any]:
+    """Leaves one ground truth among the `values`, and returns the others as metadata."""
+    parts, others = values.get("ground_truth") or [], values.pop("alternatives", None) or []
+    if isinstance(parts, tuple):
+        parts, others = [], [*parts, *others]
+    if len(set(parts)) > 1 and layout.may_list_alternatives:
+        column = layout.fields["ground_truth"][0]
+        raise InputError(
+            f"the '{column}' cell lists several answers. If any one of them is right, pass "
+            f"{flag('alternatives', column)}. If they are parts of one, "
+            f"{flag('ground_truth', column)}."
+        )
+    whole = "\n".join(parts if layout.is_exact("ground_truth") else dict.fromkeys(parts))
+    first, *more = [t for t in dict.fromkeys([whole, *others]) if t.strip()] or [whole]
+    values["ground_truth"] = first if parts or others else None
+    return {ALTERNATIVES: more or None}
+
+
+def _ids(values: dict[str, Any]) -> dict[str, Any]:
+    """Gives the contexts their ids, and returns the other ids as metadata."""
+    rest: dict[str, Any] = {}
     ids = values.pop("context_ids", None)
     if ids and (contexts := values.get("contexts")) is not None:
         if len(ids) != len(contexts):
@@ -128,29 +129,39 @@ def to_sample(record: Mapping[Any, Any], column_map: ColumnMap = ()) -> Sample:
         rest["context_ids"] = ids
     if (grades := values.pop("reference_context_ids", None)) is not None:
         rest["reference_context_ids"] = list(grades) if set(grades.values()) <= {1} else grades
-    rest |= {name: values.pop(name) for name in _CALLS if name in values}
-    nested = rest.pop("metadata") if isinstance(rest.get("metadata"), Mapping) else {}
-    metadata = {str(k): v for k, v in {**nested, **rest}.items() if v is not None}
-    return Sample(**{k: v for k, v in values.items() if v is not None}, metadata=metadata)
+    return rest
 
 
-def _agreed(field: str, given: Mapping[Any, Any]) -> Any:
+def _agreed(field: str, given: Mapping[Any, Any], layout: Layout) -> Any:
+    filled = {c: v for c, v in given.items() if v is not None and (len(given) == 1 or v != "")}
     read = {}
-    for header, cell in given.items():
-        if cell is None or (len(given) > 1 and cell == ""):
+    for column, cell in filled.items():
+        if layout.has_child(column, filled):
             continue
         try:
-            if isinstance(cell, str) and (as_list := _LIST_READERS.get(tidy(header))):
-                cell = as_list(cell)  # noqa: PLW2901
-            read[header] = (_READERS.get(field) or cells.read_text)(cell)
+            read[column] = _read(field, column, cell, layout)
         except InputError as error:
-            raise InputError(f"the '{header}' cell {error}") from None
+            remedy = f" Give a path, as in {flag(field, f'{column}.KEY')}."
+            is_record = isinstance(cells.unprinted(cell), Mapping)
+            raise InputError(f"the '{column}' cell {error}{remedy * is_record}") from None
     first = next(iter(read), None)
     for other, value in read.items():
         if value != read[first]:
             raise InputError(
                 f"'{first}' and '{other}' both name the {field.replace('_', ' ')}, and they "
-                f"differ. Pick one with column_map={{'{field}': '{other}'}} "
-                f"(--column {field}={other})."
+                f"differ. Pick one with {flag(field, other)}."
             )
     return read.get(first)
+
+
+def _read(field: str, column: Any, cell: Any, layout: Layout) -> Any:
+    if isinstance(cell, str):
+        if field == "question" and field in layout.mapped and cell.lstrip().startswith("{"):
+            return cell
+        if field == "answer" and str(column).startswith("["):
+            cell = _PROMPTFOO_VERDICT.sub("", cell)
+        if layout.export.quotes_text:
+            cell = cells.unquoted(cell)
+        if as_list := _LIST_READERS.get(tidy(column)):
+            cell = as_list(cell)
+    return (_READERS.get(field) or cells.read_text)(cell)

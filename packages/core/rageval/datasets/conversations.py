@@ -7,11 +7,15 @@ from typing import Any
 
 from rageval._util.jsonable import to_json
 from rageval.datasets import cells
+from rageval.datasets.names import names_field, tidy
+from rageval.datasets.paths import flattened
 from rageval.errors import InputError
 from rageval.sample import CARRIED, Context
 from rageval.traces import messages, results
 from rageval.traces.payloads import first_of, mapping, printed
 from rageval.traces.span import Message, ToolCall
+
+_TALKS = ("messages", "conversation", "conversations", "turns", "inputs.conversation")
 
 
 def read_tool_calls(cell: Any) -> list[ToolCall]:
@@ -28,7 +32,38 @@ def read_tool_calls(cell: Any) -> list[ToolCall]:
     return calls
 
 
-def turns_in(cell: Any, others: Mapping[Any, Any], *, last_only: bool) -> list[dict[Any, Any]]:
+def rows_in(record: Mapping[Any, Any], column_map: Mapping[str, str]) -> list[Mapping[Any, Any]]:
+    """The row itself, or if it has `messages` in place of a question, one for each turn.
+
+    Its other fields, such as a ground truth, are the last turn's, which is then its only one.
+    """
+    header = next((each for each in record if tidy(each) in _TALKS), None)
+    if header is None or cells.is_blank(cell := cells.plain(record[header])):
+        return [record]
+    others = {key: value for key, value in record.items() if key != header}
+    if tidy(header) != "messages":
+        if isinstance(cell := cells.unprinted(cell), Mapping):  # Azure's `conversation`
+            others |= {key: value for key, value in cell.items() if key != "messages"}
+            cell = cell.get("messages")
+        if not messages.messages(cell):
+            return [record]
+    filled = [name for name, value in flattened(others).items() if value is not None]
+    mapped = {f for f, theirs in column_map.items() if tidy(theirs) in map(tidy, filled)}
+    own = {names_field(each) for each in filled if each in others} - {None} | mapped
+    if "question" in own or ("answer" in own and not isinstance(cell, list)):
+        return [record]
+    rows = _turns_in(cell, others, last_only=bool(own - {"id", "reference_contexts"}))
+    return [{k: v for k, v in row.items() if k not in own or k in others} for row in rows]
+
+
+def _own_contexts(message: Mapping[str, Any]) -> list[Context] | None:
+    for key, value in message.items():
+        if value is not None and (key == "reference" or names_field(key) == "contexts"):
+            return cells.read_contexts(value) if value else []
+    return None
+
+
+def _turns_in(cell: Any, others: Mapping[Any, Any], *, last_only: bool) -> list[dict[Any, Any]]:
     """A row for each of the user's messages, with the `others` of the conversation's own row."""
     listed = cells.plain(printed(cell) if isinstance(cell, str) else cell)
     said = messages.messages(listed)
@@ -38,8 +73,8 @@ def turns_in(cell: Any, others: Mapping[Any, Any], *, last_only: bool) -> list[d
     asked = 0
     for each in listed:
         asked += sum(one.role == "user" for one in messages.messages([each]))
-        if (own := first_of(mapping(each), "contexts", "retrieval_context")) is not None:
-            given[asked] = cells.read_contexts(own)
+        if (own := _own_contexts(mapping(each))) is not None:
+            given[asked] = own
     named = first_of(others, "conversation_id", "id")
     name = named or hashlib.sha256(to_json(listed).encode()).hexdigest()[:16]
     turns = list(_turns(said, given))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from rageval.datasets import grids
-from rageval.datasets.columns import ColumnMap
+from rageval.datasets.layout import ColumnMap
 from rageval.datasets.limits import MOST_CHARACTERS
 from rageval.errors import InputError
 
@@ -46,7 +46,8 @@ def _lines(file: TextIO, separator: str) -> Iterator[grids.Line]:
     others = file.readline(4096).split(separator)[1:]
     spaced = bool(others) and all(cell.startswith(" ") for cell in others)  # typed as "a, b, c"
     file.seek(0)
-    reader, start = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=spaced), 1
+    lines = _tightened(file, separator, spaced=spaced)
+    reader, start = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=spaced), 1
     try:
         for cells in reader:
             yield start, cells
@@ -60,6 +61,24 @@ def _lines(file: TextIO, separator: str) -> Iterator[grids.Line]:
             f"line {start} has a quoted cell that does not close properly ({error}). Inside "
             'quotes, write " as "". The file may have been cut off.'
         ) from None
+
+
+def _tightened(lines: TextIO, separator: str, *, spaced: bool) -> Iterator[str]:
+    """Without the spaces between a closing quote and the separator, at which `csv` stops."""
+    between = re.escape(separator)
+    quoted = re.compile(
+        rf'(?:^|(?<={between})){" *" * spaced}"(?:[^"]++|"")*+(?:(") *(?={between}|\r|$)|\Z)'
+    )
+    is_open = False
+
+    def closed(cell: re.Match[str]) -> str:
+        nonlocal is_open
+        is_open = not cell[1]
+        return cell[0] if is_open else cell[0].rstrip(" ")
+
+    for line in lines:
+        was_open = is_open
+        yield quoted.sub(closed, '"' * was_open + line)[was_open:] if '"' in line else line
 
 
 def _restored(cell: Any) -> Any:

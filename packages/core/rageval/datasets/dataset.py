@@ -2,15 +2,16 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rageval.datasets.columns import NAMES, ColumnMap, checked_map, fields_of, rows_in, to_sample
 from rageval.datasets.files import read_file
-from rageval.datasets.limits import within_limits
+from rageval.datasets.layout import ColumnMap, checked_map, flag
+from rageval.datasets.names import NAMES
 from rageval.datasets.replay import Replay
+from rageval.datasets.source import Rows, Source
 from rageval.datasets.tables import is_ray_dataset, rows_of
 from rageval.errors import InputError
 from rageval.sample import FIELDS, Sample
@@ -19,9 +20,7 @@ from rageval.traces.files import read_traces
 from rageval.traces.formats import holds_traces
 
 _log = logging.getLogger("rageval")
-
-Rows = Callable[[ColumnMap], Iterable[tuple[str, Any]]]
-"""Each row after the words that say where it is. It can be called more than once."""
+columns_log = logging.getLogger("rageval.columns")
 
 
 def sources_of(
@@ -65,61 +64,79 @@ def _files(paths: list[Path], extract: Extract | None, encoding: str | None) -> 
 
 
 class Dataset:
-    """Reads its sources anew for each pass, so a file is never held in memory."""
+    """The samples of several sources, each with its own columns."""
 
     def __init__(
         self, sources: Sequence[Rows], column_map: Mapping[str, str] | None = None
     ) -> None:
-        self._sources, self._map = sources, checked_map(column_map)
-        self.columns: dict[Any, None] = {}
+        mapped = checked_map(column_map)
+        self._sources = [Source(rows, mapped) for rows in sources]
+        self._layouts = [source.layout for source in self._sources]
+        self.columns = {name: None for each in self._layouts for name in each.headers}
+        self._fields = {field for each in self._layouts for field in each.fields}
+        for field, theirs in mapped:
+            if self.columns and field not in self._fields:
+                raise InputError(f"The column map names '{theirs}', but {self._found()}.")
         self.filled: set[str] = set()
         """The fields, and other columns, for which some sample has a value."""
-        self.count = 0
-        for record, sample in self._read():
+        self.count = self._joined = 0
+        for sample in self:
             self.count += 1
+            self._joined += sample.contexts_joined
             self.filled.update(filter(sample.has, (*FIELDS, "context_ids", *sample.metadata)))
-            self.columns.update(dict.fromkeys(record))
-        self._fields = fields_of(tuple(self.columns), self._map)
-        for field, theirs in self._map:
-            if self.count and field not in self._fields:
-                raise InputError(f"The column map names '{theirs}', but {self._found()}.")
+            self._fields.update(name for name in FIELDS if getattr(sample, name) is not None)
 
     def __iter__(self) -> Iterator[Sample]:
-        return (sample for _, sample in self._read())
+        return (sample for source in self._sources for sample in source)
 
     def has_column(self, name: str) -> bool:
         return name in self._fields or name in self.columns or name in self.filled
 
+    def announce(self) -> None:
+        """Say how the columns were read. It is a warning wherever the reading could be wrong."""
+        for source in self._sources:
+            layout, said = source.layout, source.layout.said()
+            if not said:
+                continue
+            parts = [f"{field} from {columns}" for field, columns in said.items()]
+            origin = f" as {layout.export.name} saves it" if layout.is_foreign else ""
+            notes = [f"Read {source.name or 'the data'}{origin}: {'; '.join(parts)}."]
+            if source.passages.found:
+                notes.append("Each row is one passage of a sample.")
+            elif self._joined and "contexts" in said and "contexts_joined" not in layout.fields:
+                notes.append(_joined(self._joined, layout.fields["contexts"][0]))
+            unused = {each: None for field in FIELDS for each in layout.lookalikes(field)}
+            if unused:
+                notes.append(f"Not read, though like one of these: {_listed(unused)}.")
+            is_plain = len(notes) == 1 and all(map(layout.is_exact, said))
+            columns_log.log(logging.INFO if is_plain else logging.WARNING, "%s", " ".join(notes))
+
+    def suggestion(self, field: str) -> str:
+        """The flag that would supply a field, if some unused column looks like it."""
+        found = [each for layout in self._layouts for each in layout.lookalikes(field)]
+        return f" If '{found[0]}' is that, pass {flag(field, found[0])}." if found else ""
+
     def explain_missing(self, field: str, who: str) -> str:
         accepted = " or ".join(f"'{name}'" for name in NAMES.get(field, [field]))
-        remedy = f", or name yours with column_map={{'{field}': 'NAME'}} (--column {field}=NAME)"
+        remedy = f", or name yours with {flag(field, 'NAME')}"
         return (
             f"{who} needs the {field.replace('_', ' ')}, but {self._found()}. "
             f"Add a column called {accepted}{remedy if field in NAMES else ''}."
+            f"{self.suggestion(field)}"
         )
 
     def _found(self) -> str:
-        return "the columns are: " + ", ".join(f"'{name}'" for name in list(self.columns)[:40])
+        return f"the columns are: {_listed(self.columns or sorted(self._fields))}"
 
-    def _read(self) -> Iterator[tuple[Iterable[Any], Sample]]:
-        for source in self._sources:
-            for place, row in source(self._map):
-                try:
-                    yield from self._samples(row)
-                except InputError as error:
-                    raise InputError(f"{place}: {error}") from None
 
-    def _samples(self, row: Any) -> list[tuple[Iterable[Any], Sample]]:
-        if isinstance(row, Sample):
-            return [
-                ([name for name in FIELDS if getattr(row, name) is not None], within_limits(row))
-            ]
-        # Ragas's samples and DeepEval's test cases are pydantic models.
-        record = row.model_dump(exclude_none=True) if hasattr(row, "model_dump") else row
-        if not isinstance(record, Mapping):
-            raise InputError(
-                f"it is a {type(row).__name__}. Each sample must be an object with question, "
-                "contexts and answer."
-            )
-        rows = rows_in(record, self._map)
-        return [(each, within_limits(to_sample(each, self._map))) for each in rows]
+def _listed(names: Iterable[Any]) -> str:
+    return ", ".join(f"'{name}'" for name in list(names)[:40])
+
+
+def _joined(count: int, column: Any) -> str:
+    name = column if str(column).isidentifier() else f'"{column}"'
+    return (
+        f"In {count:,} of the samples the contexts are one text that may be several passages, so "
+        f"their ranks are not scored. Split it, as in --column \"contexts=split({name}, '---')\", "
+        f"or call it one passage with --column 'contexts=[{name}]'."
+    )

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from rageval.datasets import grids
-from rageval.datasets.columns import ColumnMap
+from rageval.datasets.layout import ColumnMap
 from rageval.errors import InputError
 
 _log = logging.getLogger("rageval")

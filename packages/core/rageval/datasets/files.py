@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from rageval.datasets.columns import ColumnMap
 from rageval.datasets.csv_files import read_csv
 from rageval.datasets.excel_files import read_excel
 from rageval.datasets.json_files import read_json
+from rageval.datasets.layout import ColumnMap
 from rageval.errors import InputError, require
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

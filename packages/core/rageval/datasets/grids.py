@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rageval.datasets.columns import ColumnMap, fields_of
+from rageval.datasets.layout import ColumnMap
+from rageval.datasets.names import names_field, tidy
 from rageval.datasets.tables import as_record
 from rageval.errors import InputError
 
@@ -23,7 +24,7 @@ def find_header(head: Sequence[Line], column_map: ColumnMap) -> tuple[int, int, 
     """How many fields the header names, how wide it is, and its place among the first rows."""
     if not head:
         return 0, 0, 0
-    named = [len(fields_of(_texts(cells), column_map)) for _, cells in head]
+    named = [len(set(_fields(_texts(cells), column_map)) - {None}) for _, cells in head]
     widths = [_width(cells) for _, cells in head]
     at = named.index(max(named))
     if named[at] < 2 and max(widths) > 1:  # one match may be a value, or a title
@@ -42,9 +43,10 @@ def records(
     header = _texts(head[at][1])
     names = list(as_record((h or f"column {n}" for n, h in enumerate(header, 1)), header))
     last = max(n for n, name in enumerate(header) if name)
-    fields = fields_of(tuple(names), column_map)
-    vital = [h for field in ("question", "contexts", "answer") for h in fields.get(field, ())]
-    least = max(map(names.index, vital), default=0) + 1
+    fields = enumerate(_fields(names, column_map), 1)
+    least = max(
+        (n for n, field in fields if field in ("question", "contexts", "answer")), default=1
+    )
     rows = (line for line in itertools.chain(head[at + 1 :], rest) if _texts(line[1]) != header)
     for count, (number, cells) in enumerate(rows, 1):
         place = f"sample {count} ({unit} {number})"
@@ -63,6 +65,11 @@ def records(
             if str(record.get(index)).isdigit():
                 del record[index]
         yield place, record
+
+
+def _fields(headers: Sequence[str], column_map: ColumnMap) -> list[str | None]:
+    mapped = {tidy(theirs): field for field, theirs in column_map}
+    return [(mapped and mapped.get(tidy(each))) or names_field(each) for each in headers]
 
 
 def _texts(cells: Sequence[Any]) -> tuple[str, ...]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rageval.datasets.cells import plain
-from rageval.datasets.columns import fields_of
+from rageval.datasets.names import names_field
+from rageval.datasets.nesting import holds_rows, wrapped_rows
 from rageval.errors import InputError
 
 
@@ -54,12 +55,15 @@ def _from_mapping(table: Mapping[Any, Any]) -> Iterable[Any]:
         return ({"split": str(split), **row} for split, rows in table.items() for row in rows)
     if {"columns", "data"} <= table.keys():  # pandas' "split"
         return (as_record(table["columns"], row) for row in table["data"])
-    names_fields = bool(fields_of(tuple(table)).keys() - {"id"})
-    lists_of_rows = [each for each in values if _holds_rows(each)]
+    if wrapped_rows(table):
+        return [table]
+    rest = (key for key, value in table.items() if not holds_rows(value) or len(values) > 1)
+    names_fields = bool(set(map(names_field, rest)) - {"id", None})
+    lists_of_rows = [each for each in values if holds_rows(each)]
     if not names_fields and len(lists_of_rows) == 1:  # pandas' "table", or {"samples": [...]}
         return list(lists_of_rows[0])
     if values and all(isinstance(each, Mapping) for each in values):
-        if not names_fields and fields_of(tuple(values[0])):  # pandas' "index"
+        if not names_fields and any(map(names_field, values[0])):  # pandas' "index"
             return values
         labels = dict.fromkeys(label for column in values for label in column)  # pandas' "columns"
         return ({name: column.get(label) for name, column in table.items()} for label in labels)
@@ -84,7 +88,3 @@ def _from_columns(columns: Mapping[Any, list[Any]]) -> Iterable[dict[Any, Any]]:
 
 def _is_column(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-
-
-def _holds_rows(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(x, Mapping) for x in value)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rageval.datasets.cells import plain
-from rageval.datasets.columns import tidy
 from rageval.datasets.dataset import Dataset, sources_of
+from rageval.datasets.names import tidy
 from rageval.errors import InputError
 from rageval.runs.result import Result, Run, as_result
 from rageval.sample import FIELDS, Sample

@@ -182,11 +182,20 @@ class Case(Mapping[str, Any]):
 
     async def meets(self, criterion: str, sees: Sequence[str] = FIELDS) -> Evidence:
         """An LLM's verdict on whether the answer meets `criterion`. It `sees` these fields."""
+        return await self._judge.meets(self._inquiry, criterion, self._shown(sees))
+
+    async def level(
+        self, criterion: str, levels: Mapping[str, str], sees: Sequence[str] = FIELDS
+    ) -> Evidence:
+        """As `meets`, but `text` names which of `levels` it `sees` reached, by `criterion`."""
+        return await self._judge.grades(self._inquiry, criterion, levels, self._shown(sees))
+
+    def _shown(self, sees: Sequence[str]) -> dict[str, Any]:
         shown: dict[str, Any] = {}
         if "history" in sees and self.sample.history:
             shown["history"] = [turn._asdict() for turn in self.sample.history]
         shown |= {name: self[name] for name in sees if name in FIELDS and self.sample.has(name)}
-        return await self._judge.meets(self._inquiry, criterion, shown)
+        return shown
 
     async def _once(self, ask: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> T:
         key = (ask, self._inquiry.prompts, *arguments)

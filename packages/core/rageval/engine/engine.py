@@ -13,6 +13,7 @@ from rageval.calls.gateway import Gateway
 from rageval.calls.ledger import Ledger
 from rageval.calls.usage import Budget
 from rageval.engine.admission import Admission
+from rageval.engine.alternatives import best_of_alternatives
 from rageval.engine.binding import BoundMetric
 from rageval.engine.case import Case
 from rageval.engine.same_model_warning import SameModelWarning
@@ -121,14 +122,17 @@ class Engine:
     async def _one(self, assignment: BoundMetric, sample: Sample, inquiry: Inquiry) -> Score:
         metric = assignment.metric
         inquiry = replace(inquiry, prompts=assignment.prompts)
-        case = Case(
-            sample, inquiry, assignment.judge, assignment.embedder, "contexts" in metric.needs
-        )
-        try:
+
+        async def measure(version: Sample) -> Score:
+            needs_contexts = "contexts" in metric.needs
+            case = Case(version, inquiry, assignment.judge, assignment.embedder, needs_contexts)
             if metric.asks:
                 return await metric._measure(case)
             async with self._custom:
                 return await metric._measure(case)
+
+        try:
+            return await best_of_alternatives(metric, sample, measure)
         except RunStoppedError:
             raise
         except Exception as error:

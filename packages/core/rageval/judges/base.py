@@ -233,6 +233,17 @@ class Judge(ABC):
         """Whether the answer, one of the fields `shown`, meets `criterion`."""
         raise InputError(NEEDS_LLM)
 
+    async def grades(
+        self, inquiry: Inquiry, criterion: str, levels: Mapping[str, str], shown: Mapping[str, Any]
+    ) -> Evidence:
+        """Which of `levels`, worst first, the answer `shown` reaches by `criterion`, as `text`."""
+        worst, *better = levels
+        for name in reversed(better):
+            found = await self.meets(inquiry, f"{criterion}\n{name}: {levels[name]}", shown)
+            if found.verdict:
+                return Evidence(name, reason=found.reason, judge=found.judge)
+        return Evidence(worst, reason=found.reason, judge=found.judge)
+
 
 class FrameworkModel(Protocol):
     """A chat model, LLM or embedding model of LangChain or LlamaIndex."""

@@ -111,6 +111,11 @@ class Cascade(Judge):
     async def meets(self, inquiry: Inquiry, criterion: str, shown: Mapping[str, Any]) -> Evidence:
         return await self._then.meets(inquiry, criterion, shown)
 
+    async def grades(
+        self, inquiry: Inquiry, criterion: str, levels: Mapping[str, str], shown: Mapping[str, Any]
+    ) -> Evidence:
+        return await self._then.grades(inquiry, criterion, levels, shown)
+
     async def _reviewed(
         self, inquiry: Inquiry, verdicts: list[Evidence], passages: Sequence[str]
     ) -> list[Evidence]:

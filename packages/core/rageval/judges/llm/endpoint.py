@@ -69,12 +69,16 @@ class Endpoint:
 
         secrets += secrets_in({k: v for k, v in body.items() if k not in _OUR_FIELDS})
 
+        if is_async := isinstance(client, openai.AsyncOpenAI):
+            # A connection kept from a loop that has ended takes the request and loses the reply.
+            options["headers"] = {"Connection": "close", **extra.get("headers", {})}
+
         def call() -> Any:
             # The typed methods cost more CPU than the rest of a request put together.
             return client.post(path, body=body, cast_to=object, options=options)
 
         try:
-            reply = await (call() if isinstance(client, openai.AsyncOpenAI) else in_thread(call))
+            reply = await (call() if is_async else in_thread(call))
         except ValueError:
             reply = None
         except Exception as error:

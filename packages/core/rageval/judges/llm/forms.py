@@ -1,7 +1,8 @@
 """The shape of a reply: one required key for each item, so that none can be skipped."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -83,6 +84,8 @@ class Form:
         return {
             key: [sentences[key]]
             if slot is CLAIMS and isinstance(sentences, dict)
+            else slot.schema["enum"][0]
+            if "enum" in slot.schema
             else values.get(slot.name, f"{key} {unique[:16]}")
             for key, slot in self.slots.items()
         }
@@ -136,6 +139,18 @@ class Form:
 
 def numbered(letter: str, count: int, slot: Slot) -> dict[str, Slot]:
     return {f"{letter}{number}": slot for number in range(1, count + 1)}
+
+
+def one_of(names: Sequence[str]) -> Slot:
+    known = {_word(name): name for name in names}
+
+    def read(value: Any) -> str:
+        if (word := re.sub(r"(?<=\d)\.0$", "", _word(value))) not in known:
+            raise UnusableReplyError(f"{str(value)[:40]!r} is none of the levels.")
+        return known[word]
+
+    sketch = " | ".join(json.dumps(name, ensure_ascii=False) for name in names)
+    return Slot("level", {"type": "string", "enum": list(names)}, sketch, read, 4)
 
 
 def record(**properties: dict[str, Any]) -> dict[str, Any]:

@@ -238,6 +238,14 @@ class LLMJudge(Judge):
         found = await self.asker.ask(inquiry, ["rubric"], shown, form, f"\n{criterion}")
         return Evidence(criterion, found["met"], reason=found["reason"], judge=self.name)
 
+    async def grades(
+        self, inquiry: Inquiry, criterion: str, levels: Mapping[str, str], shown: Mapping[str, Any]
+    ) -> Evidence:
+        form = Form({"reason": forms.TEXT, "level": forms.one_of(list(levels))})
+        scale = "".join(f"\n{name}: {text}" for name, text in levels.items() if text)
+        found = await self.asker.ask(inquiry, ["levels"], shown, form, f"\n{criterion}\n{scale}")
+        return Evidence(found["level"], reason=found["reason"], judge=self.name)
+
     async def _of_truth(
         self, inquiry: Inquiry, text: str, passages: Sequence[str], also: _Also
     ) -> _Together | None:

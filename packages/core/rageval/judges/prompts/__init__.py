@@ -34,7 +34,7 @@ _USED_FOR = {
     "relevancy": ("questions",),
     "entities": ("entities",),
     "consistency": ("split", "declines", "consistent"),
-    "rubric": ("rubric",),
+    "rubric": ("rubric", "levels"),
     "refusal": ("split", "declines"),
 }
 CUSTOM = "custom-"
