@@ -5,13 +5,21 @@ BIN := $(VENV)/bin
 # pip compiles nothing here, so without bytecode every process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test test-servers lint
 
 demo: $(VENV)/.for-demo  ## Score the example with the local judge.
 	$(BIN)/rageval score examples/support_desk.jsonl
 
 test: $(VENV)/.for-tests
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-servers: $(VENV)/.for-tests .venv-servers/.ready  ## Against a real Phoenix and MLflow.
+	$(BIN)/pytest -m servers tests/connectors
+
+.venv-servers/.ready: constraints-servers.txt
+	$(PYTHON) -m venv .venv-servers
+	.venv-servers/bin/pip install --quiet -c $< arize-phoenix mlflow
+	touch $@
 
 lint: $(VENV)/.for-tests
 	$(BIN)/ruff check .

@@ -80,6 +80,12 @@ def test_the_reranker_example_compares_its_two_retrievers(capsys, endpoint, tmp_
     assert (tmp_path / "report.html").exists() and not endpoint.calls
 
 
+def test_the_chunk_size_example_names_a_winner_or_says_that_it_is_unclear(capsys, endpoint):
+    output = run_example("chunk_size.py", capsys)
+    assert output.count("matched by text") == 3 and not endpoint.calls
+    assert re.search(r"^(Winner|Unclear): \d+ characters", output, re.MULTILINE)
+
+
 def test_documents_become_a_test_set_scores_and_a_report(capsys, endpoint, tmp_path):
     def first_fact(call):
         if call.instructions.startswith("Answer from these pages"):

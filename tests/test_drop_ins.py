@@ -73,6 +73,35 @@ def test_passages_are_matched_by_their_characters():
     assert [kind().single_turn_score(sample) for kind in kinds] == [0.5, 0.5]
 
 
+def test_an_empty_response_is_a_miss_and_is_not_left_out():
+    rows = [{"response": each, "reference": "six"} for each in ("", "At six.")]
+    result = ragas.evaluate(ragas.EvaluationDataset.from_list(rows), [metrics.StringPresence()])
+    assert result["string_present"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("definition", "top"),
+    [
+        ("Is it 2-3 sentences? Score 0 to 10.", 10),
+        ("满分10分", 10),
+        ("Rate it 0.5 to 1.0", 1),
+        ("Tone", 5),
+    ],
+)
+def test_a_criterions_scale_is_read_from_its_definition(endpoint, definition, top):
+    metric = metrics.SimpleCriteriaScore("it", definition, ragas.llms.llm_factory("m"))
+    assert metric.single_turn_score(ragas.SingleTurnSample(response="Sit, please.")) == top
+
+
+def test_a_subclass_gets_the_runs_model(endpoint):
+    class Tripled(metrics.Faithfulness):
+        async def _single_turn_ascore(self, sample, callbacks):
+            return 3 * await super()._single_turn_ascore(sample, callbacks)
+
+    data, llm = ragas.EvaluationDataset([SAMPLE]), ragas.llms.llm_factory("m")
+    assert ragas.evaluate(data, [Tripled()], llm)["faithfulness"] == [2] and endpoint.calls
+
+
 def test_a_failure_is_nan_and_is_said(endpoint, caplog):
     endpoint.script = lambda call: error(400, "no") if "cafe" in str(call.body) else None
     data = ragas.EvaluationDataset(
@@ -171,6 +200,11 @@ def test_evaluators_keep_llamaindex_scales(wrong, relevancy, correctness):
     assert (found.score, found.passing) == (relevancy, bool(relevancy))
     found = drop_ins.CorrectnessEvaluator(judge).evaluate(*case, reference=SAMPLE.reference)
     assert (found.score, found.passing) == (correctness, correctness >= 4)
+
+
+def test_an_engine_that_retrieved_nothing_fails():
+    found = drop_ins.FaithfulnessEvaluator(ScriptedJudge()).evaluate("When?", "Empty Response", [])
+    assert (found.score, found.passing) == (0, False)
 
 
 def test_raise_error_raises_for_a_response_that_fails():

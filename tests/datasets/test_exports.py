@@ -19,7 +19,7 @@ from support import FIXTURES, write_jsonl
 
 FOLDER = FIXTURES / "exports"
 FILES = sorted(path for path in FOLDER.iterdir() if not path.name.endswith(".expected.json"))
-AMBIGUOUS = {"langsmith_dataset_export"}
+REFUSED = {"langsmith_dataset_export": "--column", "phoenix_spans_dataframe": "give no sample"}
 ASKED, SAID, GOLD = "When does the ferry leave?", "It leaves at seven.", "It leaves at six."
 FOUND = ["The ferry leaves at six from pier two.", "Bicycles travel free on all crossings."]
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1).filter(str.strip)
@@ -37,8 +37,8 @@ def fields(sample):
 def test_an_export_gives_its_samples(cli, path):
     expected = json.loads(path.with_name(f"{path.stem}.expected.json").read_text("utf-8"))
     ran = cli("samples", path, *expected.get("flags", ()))
-    if path.stem in AMBIGUOUS:
-        assert ran.status == 2 and "--column" in ran.err
+    if path.stem in REFUSED:
+        assert ran.status == 2 and REFUSED[path.stem] in ran.err
         return
     assert f"Read {path}" in ran.err or "trace_id" in ran.rows[0]
     for row, wanted in zip(ran.rows, expected["samples"], strict=True):
@@ -71,12 +71,35 @@ def test_a_name_is_read_by_its_words(names):
         {"result": "pass", "response_model": "gpt-4o", "answer_correct": "yes"},
         {"sources": ["timetable.pdf", "https://example.org/ferry"], "source": "the wiki"},
         {"judge_response": "The answer is wrong.", "system_prompt": "Answer in few words."},
+        {"prediction": "hallucinated", "expected": "refuse", "llm_output": '{"tokens": 5}'},
+        {"Sources": "Ferry guide (2).pdf - Page 4; fares.pdf - Page 1", "参考来源": "手册第三章"},
+        {"retrieved_chunks": ["ferry_chunk_12"], "results": [{"question": "Is it so?"}]},
         {"rewritten_query": "ferry departure time", "previous_answer": "It has left already."},
     ],
 )
 def test_a_column_that_only_sounds_like_a_field_is_metadata(other):
     (sample,) = read([{"question": ASKED, "answer": SAID, **other}])
     assert (fields(sample), sample.metadata) == ([ASKED, None, SAID, None], other)
+
+
+@pytest.mark.parametrize(
+    "text", ["color='red'", "Config(debug='on')", '{"answer": "Oslo", "sure": 0.9}', '["a", "b"]']
+)
+def test_text_that_is_code_or_json_stays_as_it_is(text):
+    (sample,) = read([dict.fromkeys(("question", "answer", "ground_truth"), text)])
+    assert fields(sample) == [text, None, text, text]
+
+
+def test_short_predictions_beside_short_answers_are_the_systems():
+    (sample,) = read([{"question": ASKED, "answer": "1240", "prediction": "1250"}])
+    assert (sample.answer, sample.ground_truth) == ("1250", "1240")
+
+
+@pytest.mark.parametrize("column", ["chunk_size", "retrieval_method", "trace_id", "model"])
+def test_rows_of_different_runs_are_not_gathered(column):
+    row = {"question": ASKED, "answer": SAID, "score": 1}
+    rows = [{**row, "contexts": each, column: f"{n}"} for n, each in enumerate(FOUND)]
+    assert len(read(rows)) == 2
 
 
 def test_a_row_that_the_system_left_unanswered_is_not_given_the_gold_answer():

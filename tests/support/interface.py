@@ -6,8 +6,8 @@ import inspect
 import json
 
 MODULES = """rageval rageval.metrics rageval.judges rageval.online rageval.traces rageval.testset
-rageval.testset.generator rageval.testset.evolutions rageval.testing rageval_langchain
-rageval_llamaindex""".split()
+rageval.testset.generator rageval.testset.evolutions rageval.testing rageval.connectors
+rageval_langchain rageval_llamaindex""".split()
 
 
 def public_names():

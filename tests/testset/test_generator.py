@@ -214,11 +214,15 @@ def test_a_saved_test_set_opens_whole(generator, tmp_path, cli):
     ]
 
 
-def test_version_1_opens_and_a_later_one_is_refused(tmp_path):
-    fixture = FIXTURES / "formats" / "testset-v1.jsonl"
-    Testset.load(fixture).save(again := tmp_path / "again.jsonl")
-    assert again.read_bytes() == fixture.read_bytes()
-    again.write_bytes(fixture.read_bytes().replace(b'_version": 1', b'_version": 2'))
+def test_every_version_opens_and_a_later_one_is_refused(tmp_path):
+    first, fixture = (FIXTURES / "formats" / f"testset-v{n}.jsonl" for n in (1, 2))
+    for row, line in zip(Testset.load(first), first.read_text("utf-8").splitlines(), strict=True):
+        stored = json.loads(line)
+        assert row | {"testset_version": 1} == stored | {"reference_contexts": stored["contexts"]}
+    for path in (first, fixture):
+        Testset.load(path).save(again := tmp_path / "again.jsonl")
+        assert again.read_bytes() == fixture.read_bytes()
+    again.write_bytes(fixture.read_bytes().replace(b'_version": 2', b'_version": 3'))
     with pytest.raises(InputError, match="later rageval"):
         Testset.load(again)
 

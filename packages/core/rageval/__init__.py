@@ -1,5 +1,6 @@
 """Does a RAG system answer from what it retrieved, and did it retrieve what it needed?"""
 
+from rageval.apps.evaluate import evaluate_app
 from rageval.batch.evaluate import aevaluate, estimate, evaluate
 from rageval.decisions.calibration import calibrate
 from rageval.decisions.comparison import compare
@@ -33,6 +34,7 @@ __all__ = [
     "compare",
     "estimate",
     "evaluate",
+    "evaluate_app",
     "gate",
     "load_run",
     "rows_to_label",

@@ -9,7 +9,7 @@ from langchain_core.runnables.config import merge_configs
 
 from rageval._util.docs import passes_on_to
 from rageval._util.threads import run_sync
-from rageval.apps.runner import Talk, evaluate_app
+from rageval.apps.runner import Talk, evaluate_target
 from rageval.apps.traced import TracedTarget
 from rageval.batch.evaluate import evaluate
 from rageval.metrics.registry import MetricLike
@@ -64,7 +64,7 @@ def evaluate_chain(
             talk.state = output.get("messages", []) if isinstance(output, Mapping) else []
 
     target = TracedTarget(RagEvalCallbackHandler, ask, extract)
-    return evaluate_app(target, questions, metrics, concurrency, options)
+    return evaluate_target(target, questions, metrics, concurrency, options)
 
 
 def _input(chain: Runnable[Any, Any], asked: Sample, talk: Talk) -> Any:

@@ -26,7 +26,12 @@ from rageval_llamaindex.evaluators import (  # noqa: E402
     RagEvalEvaluator,
 )
 from rageval_llamaindex.instrumentation import instrument  # noqa: E402
+from rageval_llamaindex.retriever import evaluate_retriever  # noqa: E402
 from rageval_llamaindex.target import evaluate_engine  # noqa: E402
+
+# LlamaIndex's older names
+ResponseEvaluator = FaithfulnessEvaluator
+QueryResponseEvaluator = RelevanceEvaluator = RelevancyEvaluator
 
 __all__ = [
     "AnswerCompletenessEvaluator",
@@ -45,5 +50,6 @@ __all__ = [
     "RelevancyEvaluator",
     "SemanticSimilarityEvaluator",
     "evaluate_engine",
+    "evaluate_retriever",
     "instrument",
 ]

@@ -1,6 +1,7 @@
 """LlamaIndex's own response evaluators, under their names, on rageval's judges."""
 
 import logging
+from functools import partial
 from typing import Any, ClassVar
 
 from llama_index.core import Settings, evaluation
@@ -48,6 +49,7 @@ class _DropIn(RagEvalEvaluator):
     ) -> None:
         if parser is not None:
             _log.warning("%s calls no parser: its judge replies in JSON.", type(self).__name__)
+        self._restart = partial(self._start, metric, llm, levels=levels, **options)
         needs = metric.needs
         if template is not None:
             text = template if isinstance(template, str) else template.get_template()
@@ -57,6 +59,13 @@ class _DropIn(RagEvalEvaluator):
         if llm is None and "rubric" in metric.asks:
             llm = _chosen_llm()
         super().__init__(metric, llm=llm, **options)
+
+    def _update_prompts(self, prompts_dict: dict[str, Any]) -> None:
+        given = dict(prompts_dict)
+        given.pop("refine_template", None)
+        if (template := given.pop("eval_template", None)) is not None:
+            self._restart(template=template)
+        super()._update_prompts(given)
 
     def _concluded(self, result: EvaluationResult) -> EvaluationResult:
         if self._raise_error and self._is_error(result):
@@ -79,11 +88,11 @@ class FaithfulnessEvaluator(_DropIn):
         self,
         llm: JudgeLike = None,
         embeddings: EmbedderLike = None,
+        eval_template: Any = None,
+        refine_template: Any = None,
         *,
         threshold: float | None = None,
         raise_error: bool = False,
-        eval_template: Any = None,
-        refine_template: Any = None,
         **settings: Any,
     ) -> None:
         if isinstance(embeddings, bool):  # LlamaIndex's second argument
@@ -91,6 +100,18 @@ class FaithfulnessEvaluator(_DropIn):
             embeddings = None
         self._raise_error, metric = raise_error, metrics.Faithfulness(**settings)
         self._start(metric, llm, eval_template, embeddings=embeddings, threshold=threshold)
+
+    async def _evaluated(self, sample: Sample) -> EvaluationResult:
+        result = await super()._evaluated(sample)
+        if sample.contexts == () and sample.answer == "Empty Response":  # nothing was retrieved
+            failed = {
+                "score": 0.0,
+                "passing": False,
+                "invalid_result": False,
+                "invalid_reason": None,
+            }
+            return result.model_copy(update=failed)
+        return result
 
 
 class AnswerRelevancyEvaluator(_DropIn):
@@ -105,12 +126,12 @@ class AnswerRelevancyEvaluator(_DropIn):
         self,
         llm: JudgeLike = None,
         embeddings: EmbedderLike = None,
-        *,
-        threshold: float | None = None,
-        raise_error: bool = False,
         eval_template: Any = None,
         score_threshold: float = 2.0,
         parser_function: Any = None,
+        *,
+        threshold: float | None = None,
+        raise_error: bool = False,
         **settings: Any,
     ) -> None:
         if isinstance(embeddings, bool):  # LlamaIndex's second argument

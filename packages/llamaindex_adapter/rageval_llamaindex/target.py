@@ -12,7 +12,7 @@ from llama_index.core.workflow import Workflow
 
 from rageval._util.docs import passes_on_to
 from rageval._util.threads import run_sync
-from rageval.apps.runner import Talk, evaluate_app
+from rageval.apps.runner import Talk, evaluate_target
 from rageval.apps.traced import TracedTarget
 from rageval.batch.evaluate import evaluate
 from rageval.errors import InputError
@@ -66,7 +66,7 @@ def evaluate_engine(
             else:
                 text_of(engine.query(asked.question))
 
-    return evaluate_app(
+    return evaluate_target(
         TracedTarget(Instrumented, ask, extract), questions, metrics, concurrency, options
     )
 

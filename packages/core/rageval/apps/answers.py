@@ -34,7 +34,8 @@ class Answers:
                     raise InputError(
                         f"{path} holds a different run: its question {at + 1} differs. {REMEDY}"
                     )
-                self.found[at] = row.sample
+                if row.sample.answer is not None:
+                    self.found[at] = row.sample
 
     def add(self, samples: Mapping[int, Sample]) -> None:
         """A conversation at a time. One in which the app failed is asked again."""

@@ -1,6 +1,7 @@
 """The questions for an app, and the conversations that they form."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from rageval.datasets.dataset import Dataset, sources_of
@@ -15,13 +16,22 @@ def read_questions(
         given = [row for number, each in enumerate(given, 1) for row in _rows(each, number)]
     data = Dataset(sources_of(given, None, encoding), column_map)
     data.announce()
-    asked = list(data)
+    asked = list(map(_with_its_passages, data))
     if not asked or not all(each.has("question") for each in asked):
         raise InputError(
             "Pass questions as a list of texts, or as rows that each have a question. A list "
             "inside that list is the turns of one conversation."
         )
     return asked
+
+
+def _with_its_passages(sample: Sample) -> Sample:
+    """In a test set of version 1, or one of Ragas 0.1, the source passages are the `contexts`."""
+    is_test_set = not sample.metadata.keys().isdisjoint(("testset_version", "evolution_type"))
+    if not is_test_set or sample.contexts is None or sample.has("reference_contexts"):
+        return sample
+    passages = [str(each) for each in sample.contexts]
+    return replace(sample, metadata={**sample.metadata, "reference_contexts": passages})
 
 
 def _rows(item: Any, number: int) -> Iterator[Any]:

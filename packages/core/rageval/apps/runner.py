@@ -3,11 +3,12 @@
 import inspect
 import logging
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from statistics import median
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from tqdm import tqdm
 
@@ -16,7 +17,7 @@ from rageval._util.threads import run_sync
 from rageval.apps.answers import Answers
 from rageval.apps.questions import conversations, read_questions
 from rageval.batch.evaluate import evaluate, planned
-from rageval.errors import InputError
+from rageval.errors import InputError, RunStoppedError
 from rageval.metrics.registry import MetricLike, choose_metrics
 from rageval.runs.file import protect
 from rageval.runs.result import Result
@@ -24,7 +25,15 @@ from rageval.runs.sink import checked_sinks
 from rageval.sample import Sample, Turn
 from rageval.traces.conventions import CONVERSATION_KEYS
 
+T = TypeVar("T")
+U = TypeVar("U")
+
+LATENCY = "latency"
 _log = logging.getLogger("rageval")
+
+
+class BadAppError(InputError):
+    """It would be the same for every question."""
 
 
 @dataclass
@@ -44,15 +53,14 @@ class Target(Protocol):
         """What the app retrieved and answered, or why that is not known. Threads may share it."""
 
 
-def evaluate_app(
+def evaluate_target(
     target: Target,
     questions: Any,
     metrics: Iterable[MetricLike] | None,
     concurrency: int,
     options: Mapping[str, Any],
 ) -> Result:
-    if not (isinstance(concurrency, int) and concurrency >= 1):
-        raise InputError(f"concurrency must be a whole number from 1 up, not {concurrency!r}.")
+    check_concurrency(concurrency)
     options = dict(options)
     protect(questions, options.get("out"))
     asked = read_questions(
@@ -63,18 +71,34 @@ def evaluate_app(
     run_sync(_refuse_bad_settings(asked, metrics, options))
 
     answers = Answers(asked, options.get("out"), bool(options.get("overwrite")))
+    samples = answered(target, asked, answers, concurrency, options.get("show_progress"))
+    result = evaluate(samples, metrics, **options)
+    answers.forget()
+    return result
+
+
+def check_concurrency(concurrency: int) -> None:
+    if not (isinstance(concurrency, int) and concurrency >= 1):
+        raise InputError(f"concurrency must be a whole number from 1 up, not {concurrency!r}.")
+
+
+def answered(
+    target: Target,
+    asked: list[Sample],
+    answers: Answers,
+    concurrency: int,
+    show_progress: bool | None,
+) -> list[Sample]:
+    """Each question with what the app did. Those among `answers` are not asked again."""
+    check_concurrency(concurrency)
 
     def hold(places: list[int]) -> None:
         found = zip(places, _conversation(target, [asked[at] for at in places]), strict=True)
         answers.add({at: sample for at, sample in found if at not in answers.found})
 
     left = [some for some in conversations(asked) if not answers.found.keys() >= set(some)]
-    with target, ThreadPoolExecutor(concurrency) as pool:
-        shown, done = (
-            options.get("show_progress"),
-            (pool.map if concurrency > 1 else map)(hold, left),
-        )
-        list(tqdm(done, "Asking", len(left), disable=None if shown is None else not shown))
+    with target:
+        list(each_of(hold, left, concurrency, show_progress))
     samples = [answers.found[at] for at in range(len(asked))]
     if any(each.contexts for each in samples):  # so its searches are seen, and these made none
         samples = [_unlooked(each) for each in samples]
@@ -90,9 +114,32 @@ def evaluate_app(
         _log.warning(
             "%d of %d questions gave no sample; first, %s.", len(missing), len(asked), first
         )
-    result = evaluate(samples, metrics, **options)
-    answers.forget()
-    return result
+    return samples
+
+
+def each_of(
+    ask: Callable[[T], U], questions: Sequence[T], concurrency: int, shown: bool | None
+) -> Iterator[U]:
+    pool = ThreadPoolExecutor(concurrency)
+    try:
+        done = pool.map(ask, questions) if concurrency > 1 else map(ask, questions)
+        yield from tqdm(
+            done, "Asking", len(questions), disable=None if shown is None else not shown
+        )
+    finally:
+        pool.shutdown(cancel_futures=True)  # after Ctrl-C or a refused key, no more are asked
+
+
+def latency_of(samples: Iterable[Sample]) -> str:
+    times = sorted(each.metadata[LATENCY] for each in samples if LATENCY in each.metadata) or [0]
+    return f"The app took {median(times):.2f} s at the median, and {times[-1]:.2f} s at most."
+
+
+def as_if_answered(asked: list[Sample]) -> list[Sample]:
+    return [
+        replace(each, contexts=[], answer="-", metadata={"tool_calls": [], **each.metadata})
+        for each in asked
+    ]
 
 
 def _conversation(target: Target, turns: list[Sample]) -> Iterator[Sample]:
@@ -101,6 +148,8 @@ def _conversation(target: Target, turns: list[Sample]) -> Iterator[Sample]:
         asked = replace(turn, history=history)
         try:
             found = "an earlier turn gave no answer" if is_broken else target.ask(asked, talk)
+        except (RunStoppedError, BadAppError):
+            raise
         except Exception as error:
             found = without_keys(f"the app raised {type(error).__name__}: {error}")
         yield (sample := _merged(asked, found))
@@ -123,11 +172,7 @@ async def _refuse_bad_settings(
     asked: list[Sample], metrics: Any, options: Mapping[str, Any]
 ) -> None:
     """Before the app is run, which may cost money."""
-    complete = [
-        replace(each, contexts=[], answer="-", metadata={"tool_calls": [], **each.metadata})
-        for each in asked
-    ]
-    given = inspect.signature(evaluate).bind(complete, metrics, **options)
+    given = inspect.signature(evaluate).bind(as_if_answered(asked), metrics, **options)
     given.apply_defaults()
     await (await planned(SimpleNamespace(**given.arguments))).check()
 

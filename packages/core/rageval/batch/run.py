@@ -19,6 +19,7 @@ from rageval.engine.engine import Engine, Options
 from rageval.errors import InputError, RunStoppedError
 from rageval.judges.base import EmbedderLike, JudgeLike
 from rageval.judges.local.runtimes import is_installed
+from rageval.metrics._ranks import matched_alike
 from rageval.metrics.registry import FIRST_FOUR, MetricLike, choose_metrics
 from rageval.runs.file import RunWriter, StoredRun, new_header
 from rageval.runs.result import Result, load_run
@@ -45,7 +46,7 @@ def plan(
             raise InputError(data.explain_missing(lacking, "faithfulness"))
         _say_left_out(data)
         return with_models_at_hand(assign(possible, llm, embeddings))
-    chosen = choose_metrics(metrics)
+    chosen = matched_alike(choose_metrics(metrics), data)
     if not chosen:
         raise InputError("No metric was named. Leave metrics out to get the first four.")
     for metric in chosen:

@@ -46,7 +46,7 @@ def read_error(error: BaseException) -> Said:
     if not status and (found := _STATUS_IN_TEXT.search(words)):
         status = int(found[1])
     status = status or next((v for k, v in _STATUS_OF_CLASS.items() if re.search(k, kinds)), None)
-    wait = next(filter(None, (_retry_after(getattr(r, "headers", None)) for r in replies)), None)
+    wait = next(filter(None, (retry_after(getattr(r, "headers", None)) for r in replies)), None)
     if not wait and (found := _WAIT_IN_TEXT.search(words)):
         wait = float(found[1]) / (1000 if found[2].lower() == "ms" else 1)
     timed_out = "Timeout" in kinds and not re.search("(?:Connect|Pool)Timeout", kinds)
@@ -91,7 +91,7 @@ def _words(body: Any, depth: int = 0) -> Iterator[str]:
         yield str(body)
 
 
-def _retry_after(headers: Any) -> float | None:
+def retry_after(headers: Any) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if headers and (value := headers.get(name)):
             try:

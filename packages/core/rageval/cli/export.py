@@ -1,18 +1,31 @@
-"""Print a run as one flat row for each sample."""
+"""Print a run as one flat row for each sample, or write its scores to a platform."""
 
 import argparse
 import sys
 
+from rageval.cli import platforms
 from rageval.runs.export import write_csv, write_jsonl
 from rageval.runs.result import load_run
 
+_AT_ONCE = 5000
 _WRITERS = {"jsonl": write_jsonl, "csv": write_csv}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_file", metavar="RUN", help="a run file")
     parser.add_argument("--format", choices=_WRITERS, default="jsonl")
+    platforms.add_write_to(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    _WRITERS[arguments.format](load_run(arguments.run_file).flat_rows, sys.stdout)
+    result, sinks = load_run(arguments.run_file), platforms.sinks(arguments)
+    if not sinks:
+        _WRITERS[arguments.format](result.flat_rows, sys.stdout)
+    for sink in sinks:
+        for number, row in enumerate(result.rows, 1):
+            sink.add(row)
+            if not number % _AT_ONCE:
+                sink.flush()
+        sink.flush()
+        sink.close()
+    platforms.conclude(sinks)

@@ -33,11 +33,13 @@ def add_extract(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--extract", metavar="MODULE:FUNCTION", help="reads a sample from a trace")
 
 
+def column_map(arguments: argparse.Namespace) -> dict[str, str]:
+    return dict(pair(each, "--column", "question=user_query") for each in arguments.column)
+
+
 def data(arguments: argparse.Namespace) -> Dataset:
-    column_map = dict(pair(each, "--column", "question=user_query") for each in arguments.column)
-    return Dataset(
-        sources_of(arguments.files, function(arguments.extract), arguments.encoding), column_map
-    )
+    sources = sources_of(arguments.files, function(arguments.extract), arguments.encoding)
+    return Dataset(sources, column_map(arguments))
 
 
 def add_metrics(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from rageval.cli import flags, models
+from rageval.cli import flags, models, platforms
 from rageval.errors import InputError, require
 
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", type=int, default=4318, metavar="N", help="default: %(default)s")
     add("--token", help="the bearer token to ask for; safer in RAGEVAL_SERVE_TOKEN")
     add("--out", metavar="RUN", help="a run file to append to")
+    platforms.add_write_to(parser)
     flags.add_metrics(parser)
     add = parser.add_argument_group("what to score").add_argument
     add("--sample-rate", type=float, default=1, metavar="R", help="share of traces (default: 1)")
@@ -74,6 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
         "llm": models.judge(arguments),
         "embeddings": models.embeddings(arguments),
         "by": checked_labels(",".join(arguments.by)),
+        "sinks": platforms.sinks(arguments),
         "cache": not arguments.no_cache,
         "alert_below": flags.thresholds(arguments.alert_below, "--alert-below"),
         "alert_above": flags.thresholds(arguments.alert_above, "--alert-above", "refusal_rate=0.1"),

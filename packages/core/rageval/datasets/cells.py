@@ -29,6 +29,9 @@ _ID_KEYS = ("id", "id_", "node_id", "doc_id", "chunk_id", "segment_id", "documen
 _AROUND_ONE = ("node", "kwargs", "document", "segment", "payload", "_source")
 _AROUND_ALL = ("chunks", "documents", "citations", "retrievalResults", "results", "source_nodes")
 _OF_A_HIT = re.compile("score|similarity|metadata|doc|source|title|url|chunk|page")
+_OF_A_REPLY = frozenset(
+    "role choices generations additional_kwargs source_nodes source_documents".split()
+)
 _SAID_KEYS = ("answer", "response", "result", "output", "text", "content")
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
@@ -87,25 +90,30 @@ def earlier_turns(value: Any) -> list[Turn]:
 
 def read_question(value: Any) -> str:
     """Text, the user's last message, or a call's one argument."""
-    inner = arguments(unprinted(value))
+    given = unprinted(value)
+    inner = arguments(given)
     if asked := [each.text for each in messages.messages(inner) if each.role == "user"]:
         return asked[-1]
-    if (text := _words_in(inner)) is not None:
-        return text
-    if isinstance(inner, Mapping):
+    if isinstance(value, str) and inner is given and not _is_reply(inner):
+        return value
+    if (text := _words_in(inner)) is None and isinstance(inner, Mapping):
         raise InputError(f"holds a record of {', '.join(map(str, inner))[:200]}, and no one text.")
-    return read_text(value)
+    return read_text(value) if text is None else text
 
 
 def read_answer(value: Any) -> str:
-    """Text, or that of a model's reply. An answer that is itself JSON stays as it is."""
+    """Text, or that of a model's reply. An answer that is itself JSON or code stays as it is."""
     inner = unprinted(value)
     if said := [each.text for each in messages.messages(inner) if each.role == "assistant"]:
         return said[-1]
-    is_json = isinstance(value, str) and value.lstrip().startswith(('{"', '["', "{\n"))
-    is_reply = isinstance(inner, Mapping) and not inner.keys().isdisjoint(("role", "choices"))
-    text = _words_in(inner) if is_reply or not is_json else None
-    return read_text(value) if text is None else text
+    if isinstance(value, str) and not (_is_reply(inner) or value.startswith("['")):
+        return value
+    return read_text(value) if (text := _words_in(inner)) is None else text
+
+
+def _is_reply(value: Any) -> bool:
+    """Whether it is a framework's or a provider's object."""
+    return isinstance(value, Mapping) and not _OF_A_REPLY.isdisjoint(value)
 
 
 def _words_in(value: Any) -> str | None:
@@ -139,6 +147,8 @@ def read_contexts(value: Any) -> list[Context]:
         value = record if _is_document(record := unprinted(value)) else read_list(value)
     if isinstance(value, Mapping) and isinstance(inside := _first(value, _AROUND_ALL), list):
         value = inside
+    if isinstance(value, Mapping) and _is_by_id(value):
+        return [Context(text, str(name)) for name, text in value.items()]
     if isinstance(value, Mapping) or not isinstance(value, list | tuple):
         value = [value]
     items = [plain(each) for each in value]
@@ -247,6 +257,10 @@ def _is_document(value: Any) -> bool:
     return isinstance(value, Mapping) and not value.keys().isdisjoint(keys)
 
 
+def _is_by_id(value: Mapping[Any, Any]) -> bool:
+    return all(isinstance(v, str) and re.search(r"\d", str(k)) for k, v in value.items())
+
+
 def _is_scored(item: Any) -> bool:
     return len(item) == 2 and sum(isinstance(plain(each), int | float) for each in item) == 1
 
@@ -259,6 +273,8 @@ def _context(item: Any) -> Context:
     if item is None or isinstance(item, str | int | float):
         return Context("" if item is None else read_text(item))
     if isinstance(item, list | tuple):
+        if len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], list):  # HotpotQA's
+            return Context(" ".join(read_text(each).strip() for each in item[1]), item[0])
         if not _is_scored(item):
             raise InputError("holds several lists inside a list. It must be one list of passages.")
         return _context(next(each for each in item if not isinstance(plain(each), int | float)))

@@ -53,7 +53,7 @@ _LIST_READERS = {"groundtruths": cells.read_list, "retrievalcontext": cells.read
 
 def to_sample(record: Mapping[Any, Any], layout: Layout | None = None) -> Sample:
     """A row as a sample. Columns that name no field become its metadata."""
-    layout, flat = layout or Layout([record]), flattened(record)
+    layout, flat = layout or Layout([record], literal=True), flattened(record)
     given = {
         field: {column: layout.cell(record, flat, column) for column in columns}
         for field, columns in layout.fields.items()
@@ -63,6 +63,9 @@ def to_sample(record: Mapping[Any, Any], layout: Layout | None = None) -> Sample
         listed = [flat.get(each) for each in layout.series]
         given["contexts"] = {layout.series[0]: [c for c in listed if not cells.is_blank(c)]}
     values = {field: _agreed(field, some, layout) for field, some in given.items()}
+    truth = next(iter(given.get("ground_truth", {}).values()), None)
+    if isinstance(truth, str) and str(values.get("answer")).startswith("["):
+        values["ground_truth"] = [truth]  # the system was asked for a list
     rest = _unused(record, flat, layout, values)
     if len(values.get("contexts") or ()) == 1 and "contexts_joined" not in values:
         values["contexts_joined"] = any(map(cells.may_be_joined, given["contexts"].values()))
@@ -78,17 +81,11 @@ def to_sample(record: Mapping[Any, Any], layout: Layout | None = None) -> Sample
 def _unused(
     record: Mapping[Any, Any], flat: Mapping[Any, Any], layout: Layout, values: Mapping[str, Any]
 ) -> dict[Any, Any]:
-    # In a file under our own names, a custom metric may well read `expected_answer` by that name.
-    keeps = layout.is_exact("question") or "question" not in layout.fields
-    used = [
-        column
-        for field, columns in layout.fields.items()
-        if field not in GROUPING and (field != "history" or values[field] is not None)
-        if layout.is_exact(field) or not keeps or layout.is_renamed(field)
-        for column in columns
-    ]
+    used = layout.consumed
+    if values.get("history") is None:  # then that column is something else
+        used = used.difference(layout.fields.get("history", ()))
     rest = {header: flat[header] for header in record if header not in used}
-    for header in [h for h in record if h != "metadata" and layout.has_child(h, used)]:
+    for header in layout.opened.intersection(record):
         rest.pop(header, None)
         rest |= {
             name: value
@@ -133,17 +130,13 @@ def _ids(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _agreed(field: str, given: Mapping[Any, Any], layout: Layout) -> Any:
-    filled = {c: v for c, v in given.items() if v is not None and (len(given) == 1 or v != "")}
-    read = {}
-    for column, cell in filled.items():
-        if layout.has_child(column, filled):
-            continue
-        try:
-            read[column] = _read(field, column, cell, layout)
-        except InputError as error:
-            remedy = f" Give a path, as in {flag(field, f'{column}.KEY')}."
-            is_record = isinstance(cells.unprinted(cell), Mapping)
-            raise InputError(f"the '{column}' cell {error}{remedy * is_record}") from None
+    if len(given) == 1:
+        ((column, cell),) = given.items()
+        return None if cell is None else _read(field, column, cell, layout)
+    filled = {c: v for c, v in given.items() if v is not None and v != ""}
+    read = {
+        c: _read(field, c, v, layout) for c, v in filled.items() if not layout.has_child(c, filled)
+    }
     first = next(iter(read), None)
     for other, value in read.items():
         if value != read[first]:
@@ -155,13 +148,22 @@ def _agreed(field: str, given: Mapping[Any, Any], layout: Layout) -> Any:
 
 
 def _read(field: str, column: Any, cell: Any, layout: Layout) -> Any:
+    try:
+        return (_READERS.get(field) or cells.read_text)(_prepared(field, column, cell, layout))
+    except InputError as error:
+        remedy = f" Give a path, as in {flag(field, f'{column}.KEY')}."
+        is_record = isinstance(cells.unprinted(cell), Mapping)
+        raise InputError(f"the '{column}' cell {error}{remedy * is_record}") from None
+
+
+def _prepared(field: str, column: Any, cell: Any, layout: Layout) -> Any:
+    if field == "question" and layout.export.quotes_text and field not in layout.mapped:
+        cell = cells.unprinted(cell)  # its input is a function's arguments
     if isinstance(cell, str):
-        if field == "question" and field in layout.mapped and cell.lstrip().startswith("{"):
-            return cell
         if field == "answer" and str(column).startswith("["):
             cell = _PROMPTFOO_VERDICT.sub("", cell)
         if layout.export.quotes_text:
             cell = cells.unquoted(cell)
         if as_list := _LIST_READERS.get(tidy(column)):
             cell = as_list(cell)
-    return (_READERS.get(field) or cells.read_text)(cell)
+    return cell

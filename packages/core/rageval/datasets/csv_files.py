@@ -41,18 +41,23 @@ def _header_fit(file: TextIO, separator: str, column_map: ColumnMap) -> tuple[in
     return named, width if named > 1 or not at else 0
 
 
-def _lines(file: TextIO, separator: str) -> Iterator[grids.Line]:
+def _lines(file: TextIO, separator: str, after: int = 0) -> Iterator[grids.Line]:
+    """`after` is the line from which to allow spaces behind a quote, which takes longer."""
     file.seek(0)
     others = file.readline(4096).split(separator)[1:]
     spaced = bool(others) and all(cell.startswith(" ") for cell in others)  # typed as "a, b, c"
     file.seek(0)
-    lines = _tightened(file, separator, spaced=spaced)
+    lines = _tightened(file, separator, spaced=spaced) if after else file
     reader, start = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=spaced), 1
     try:
         for cells in reader:
-            yield start, cells
+            if start >= after:
+                yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
+        if not after and "expected after" in str(error):
+            yield from _lines(file, separator, start)
+            return
         if "field limit" in str(error):
             raise InputError(
                 f"line {start} has a cell past the limit of {MOST_CHARACTERS:,} characters."

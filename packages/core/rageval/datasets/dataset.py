@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,13 @@ from rageval.datasets.layout import ColumnMap, checked_map, flag
 from rageval.datasets.names import NAMES
 from rageval.datasets.replay import Replay
 from rageval.datasets.source import Rows, Source
+from rageval.datasets.span_tables import spans_in
 from rageval.datasets.tables import is_ray_dataset, rows_of
 from rageval.errors import InputError
 from rageval.sample import FIELDS, Sample
 from rageval.traces.assembler import Extract, Skipped
-from rageval.traces.files import read_traces
-from rageval.traces.formats import holds_traces
+from rageval.traces.files import samples_from
+from rageval.traces.formats import holds_traces, read_spans
 
 _log = logging.getLogger("rageval")
 columns_log = logging.getLogger("rageval.columns")
@@ -48,9 +50,10 @@ def _files(paths: list[Path], extract: Extract | None, encoding: str | None) -> 
         if path.is_fifo() or path.is_char_device():
             raise InputError(f"{path} is a pipe, and data is read twice. Save it to a file.")
     traces = [path for path in paths if holds_traces(path)]
-    sources: list[Rows] = [partial(read_file, p, encoding) for p in paths if p not in traces]
-    if traces:  # read together, because one trace may be spread over several
-        captured = read_traces(*traces, extract=extract)
+    spans = {p: read_spans(p) if p in traces else spans_in(p, encoding) for p in paths}
+    sources: list[Rows] = [partial(read_file, p, encoding) for p in paths if spans[p] is None]
+    if found := [each for each in spans.values() if each is not None]:
+        captured = samples_from(chain(*found), extract)  # one trace may be spread over several
         by_reason: dict[str, list[Skipped]] = {}
         for skipped in captured.skipped:
             by_reason.setdefault(skipped.reason, []).append(skipped)
@@ -67,10 +70,14 @@ class Dataset:
     """The samples of several sources, each with its own columns."""
 
     def __init__(
-        self, sources: Sequence[Rows], column_map: Mapping[str, str] | None = None
+        self,
+        sources: Sequence[Rows],
+        column_map: Mapping[str, str] | None = None,
+        *,
+        literal: bool = False,
     ) -> None:
         mapped = checked_map(column_map)
-        self._sources = [Source(rows, mapped) for rows in sources]
+        self._sources = [Source(rows, mapped, literal=literal) for rows in sources]
         self._layouts = [source.layout for source in self._sources]
         self.columns = {name: None for each in self._layouts for name in each.headers}
         self._fields = {field for each in self._layouts for field in each.fields}

@@ -86,7 +86,13 @@ EXPORTS = (
     ),
     Export(
         "a LangSmith or Phoenix data set",
-        ("dataset_id", "dataset_name outputs", "example_id", "metadata.dataset_split"),
+        (
+            "dataset_id",
+            "dataset_name outputs",
+            "example_id input output",
+            "example_id inputs",
+            "metadata.dataset_split",
+        ),
         outputs_are_gold=True,
     ),
 )

@@ -1,36 +1,24 @@
 """Decides which column of one file or table holds which field, and says so."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 from rageval.datasets import cells
 from rageval.datasets.exports import Export, export_of
+from rageval.datasets.kinds import fits
 from rageval.datasets.names import ASIDE, NAMES, OURS, UNSURE, Name, meaning, tidy, words_of
 from rageval.datasets.paths import compiled, flattened, lookup
 from rageval.errors import InputError
 from rageval.sample import FIELDS
-from rageval.text.words import length
 
 ColumnMap = tuple[tuple[str, str], ...]
 GROUPING = ("group", "rank")
 """These are no fields. They say how the rows of a file with a row for each passage belong."""
 
 _LOOKED_AT = 20
-_NOT_WORDS = re.compile(
-    r"(?i)[-+\d.%]*|true|false|yes|no|[yn]|ok|pass(ed)?|fail(ed)?|(in)?correct|success|error"
-    r"|[a-z]+[-/\d][!-~]*|good|bad|wrong|不?(正确|通过|合格)|错误|成功|失败|[是否对错]"
-)
-"""Numbers, verdicts and the names of models."""
-_ADDRESS = re.compile(r"(?i)\w+://\S+|.{1,200}\.(pdf|md|txt|docx?|html?|csv|xlsx?|pptx?)\b.{0,12}")
-_READERS: dict[str, Callable[[Any], Sequence[str]]] = {
-    "question": lambda value: [cells.read_question(value)],
-    "answer": lambda value: [cells.read_answer(value)],
-    "ground_truth": cells.read_several,
-    "alternatives": cells.read_several,
-    "contexts": cells.read_contexts,
-    "reference_contexts": cells.read_contexts,
-}
+_MOST_COLUMNS = 2000
 _OF_A_RUN = re.compile("latency|elapsed|duration|starttime|endtime|tokens|traceid|^error$")
 _NO_EXPORT = Export("", ())
 
@@ -61,7 +49,14 @@ class Layout:
     `answer` into the system's.
     """
 
-    def __init__(self, records: Iterable[Mapping[Any, Any]], column_map: ColumnMap = ()) -> None:
+    def __init__(
+        self,
+        records: Iterable[Mapping[Any, Any]],
+        column_map: ColumnMap = (),
+        *,
+        literal: bool = False,
+    ) -> None:
+        """If `literal`, a column under one of our own names has no rival."""
         self.fields: dict[str, list[Any]] = {}
         self.paths: set[str] = set()
         self.mapped = {field for field, _ in column_map}
@@ -79,7 +74,9 @@ class Layout:
             is_ours = any(n.field == field and not n.rank for c, n in named.items() if c != source)
             if not (field in self.mapped or (is_ours and field != "answer")):
                 self._take(field, source, mine=False)
-        self._choose(self._named())
+        named = self._named()
+        exact = {name.field for name in named.values() if literal and not name.rank}
+        self._choose({c: n for c, n in named.items() if not (n.rank and n.field in exact)})
         for field, source in self.export.fallbacks.items():
             if field not in self.fields:
                 self._take(field, source, mine=False)
@@ -97,9 +94,25 @@ class Layout:
         """Whether knowing its tool made a difference."""
         return bool(self.export.name) and not all(map(self.is_exact, self.said()))
 
-    def is_renamed(self, field: str) -> bool:
-        """Whether it is read from a column that has our name for another field."""
-        return any(tidy(each) in OURS for each in self.fields[field])
+    @cached_property
+    def consumed(self) -> set[Any]:
+        """The columns that are not kept as metadata.
+
+        In a file under our own names, a custom metric may well read `expected_answer` by that name.
+        """
+        keeps = self.is_exact("question") or "question" not in self.fields
+        return {
+            column
+            for field, columns in self.fields.items()
+            for column in columns
+            if field not in GROUPING
+            if not keeps or self.is_exact(field) or tidy(column) in OURS
+        }
+
+    @cached_property
+    def opened(self) -> set[Any]:
+        """The records that a field was taken out of."""
+        return {h for h in self.headers if h != "metadata" and self.has_child(h, self.consumed)}
 
     @property
     def may_list_alternatives(self) -> bool:
@@ -124,10 +137,12 @@ class Layout:
             column
             for column in self.values
             if (name := meaning(column) or meaning(str(column).rpartition(".")[2]))
-            if name.field in kin and not self._is_used(column) and self._fits(column, name)
+            if name.field in kin and not self._is_used(column)
+            if (name.rank < UNSURE and field != "contexts" and name.vague)
+            or self._fits(column, name)
         ]
         gold = self.fields.get("reference_contexts", []) if field == "contexts" else []
-        return [str(each) for each in (*found, *gold)]
+        return [str(c) for c in (*found, *gold) if tidy(c) not in OURS]
 
     def _look_at(self, records: Iterable[Mapping[Any, Any]], wanted: list[str]) -> None:
         self._head: list[Mapping[Any, Any]] = []
@@ -135,6 +150,8 @@ class Layout:
         for record in records:
             self.headers.update(dict.fromkeys(record))
             for column, value in flattened(record).items():
+                if column not in self.values and len(self.values) >= _MOST_COLUMNS:
+                    continue
                 seen = self.values.setdefault(column, [])
                 if len(seen) < _LOOKED_AT and not cells.is_blank(value):
                     seen.append(value)
@@ -180,12 +197,18 @@ class Layout:
     def _meaning(self, column: Any) -> Name | None:
         """What its name says, unless the cells show otherwise."""
         name, values = meaning(column), self.values[column]
-        parent = str(column).rpartition(".")[0]
-        if (above := meaning(parent)) and above.field == "answer" and not above.rank:
+        parent = str(column).partition(".")[0] * ("." in str(column))
+        if (
+            (above := meaning(parent))
+            and above.field in ("answer", "ground_truth")
+            and not above.rank
+        ):
             cells_above = self.values.get(parent, ())
-            is_json = any(isinstance(each, str) for each in cells_above)
-            if is_json and not all(map(_is_list, cells_above)):
-                return None  # some of the answers happen to be JSON
+            is_text = any(isinstance(c, str) and not c.startswith("{'") for c in cells_above)
+            inside = (meaning(each) for each in self.values if self.has_child(parent, [each]))
+            has_more = any(each and each.field != above.field for each in inside)
+            if is_text and not (has_more and all(map(_is_list, cells_above))):
+                return None  # the answers themselves are JSON or code
         words = words_of(column) if name else []
         may_be_found = words[-1:] in (["reference"], ["references"]) or (
             name and name.noun == "output"
@@ -199,25 +222,8 @@ class Layout:
         return name
 
     def _fits(self, column: Any, name: Name) -> bool:
-        """Whether the cells are of the kind that the name promises."""
-        values, texts = self.values[column], list[str]()
-        for value in values:
-            try:
-                texts += _READERS.get(name.field, list)(value)
-            except (InputError, TypeError):
-                if not name.vague and isinstance(value, str) and value.lstrip().startswith("["):
-                    return True  # a list that is cut off must be refused, and not passed over
-                if name.field == "answer" and isinstance(value, list) and name.noun == "answer":
-                    return True
-        if "contexts" in name.field and texts:
-            least = 3 if name.vague else 0
-            return any(
-                length(t) >= least and not _ADDRESS.fullmatch(t.strip()) for t in texts
-            ) and (not all(_NOT_WORDS.fullmatch(each) for each in texts))
-        if name.vague:
-            is_label = len(texts) > 1 and len(set(texts)) == 1 and length(texts[0]) < 4
-            return not (is_label or all(_NOT_WORDS.fullmatch(each.strip()) for each in texts))
-        return bool(texts) or all(isinstance(each, list | str) for each in values)
+        plain = (c for c in self.values if tidy(c) in ("answer", "答案") and c != column)
+        return fits(name, self.values[column], self.values.get(next(plain, None), ()))
 
     def _choose(self, named: dict[Any, Name]) -> None:
         parents = {
@@ -236,7 +242,8 @@ class Layout:
                 # A parent's cell is read in the rows where it is plain text.
                 self.fields[field] = best + [p for p in parents if self.has_child(p, best)]
         if not self.is_exact("contexts"):
-            numbers = {each: words_of(each)[-1] for each in self.fields.get("contexts", ())}
+            columns = self.fields.get("contexts", ())
+            numbers = {each: "".join(filter(str.isdecimal, str(each))) for each in columns}
             if len(numbers) > 1 and all(map(str.isdigit, numbers.values())):
                 self.series = sorted(numbers, key=lambda each: int(numbers[each]))
 

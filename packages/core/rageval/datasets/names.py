@@ -39,7 +39,8 @@ _VOCABULARY = {
     "output": "output outputs result results completion completions a 输出 结果",
     "context": "context contexts ctx ctxs 上下文",
     "passage": """passage passages chunk chunks document documents doc docs source sources snippet
-        snippets node nodes evidence resources citations knowledge paragraph paragraphs hits
+        snippets node nodes evidence resources citations excerpt excerpts knowledge paragraph
+        paragraphs hits
         片段 文档 段落 分段 资料 知识库 知识 切片 依据 来源 引用 原文 文本块 材料 证据""",
     "gold": "gt gold golden expected expectations reference ref target targets ideal truth 参考",
     "right": """correct true right standard human expert official oracle annotated verified
@@ -143,7 +144,9 @@ def _read(words: list[str]) -> Name | None:
     if "other" in kinds or ("unknown" in after and not {"system", "number"} <= after):
         return None  # `answer_score` is a score, and `question_type` a type
     every = before | after
-    if not noun or ("found" in every and noun == "output"):
+    if noun == "output" and not before.isdisjoint(_SHOWN):  # `contexts.results`
+        name: Name | None = Name("contexts", 5, vague=True)
+    elif not noun or ("found" in every and noun == "output"):
         name = _without_noun(words, every)
     elif noun in _ASKED:
         name = _asked(words[at], noun, before, after)
@@ -157,12 +160,20 @@ def _read(words: list[str]) -> Name | None:
 def _without_noun(words: list[str], kinds: set[str]) -> Name | None:
     if words == ["references"]:
         return Name("ground_truth", UNSURE)
+    if words[:1] == ["参考"] and words[1:] and "unknown" not in kinds:  # 参考内容
+        return Name("contexts", 6, vague=True)
+    if words == ["reference", "text"]:  # Phoenix's name for what was retrieved
+        return Name("contexts", UNSURE)
+    if {"system", "number"} <= kinds and _KIND.get(words[0]) == "system":  # `gpt-4o`
+        return Name("answer", UNSURE, vague=True)
     if "unknown" in kinds:
-        return None
+        rank = 6 if words[0] in ("retrieved", "召回") else UNSURE
+        return Name("contexts", rank, vague=True) if "found" in kinds else None
     if "found" in kinds:
         return Name("contexts", 1, vague=True)
     if "gold" in kinds:
-        return Name("ground_truth", 2 if "gt" in words else 3, vague="gt" not in words)
+        rank = 2 if "gt" in words else UNSURE if "aside" in kinds else 3
+        return Name("ground_truth", rank, vague="gt" not in words)
     if "made" in kinds:
         return Name("answer", 1, by_system=True, vague=True)
     if words[-1:] == ["alternatives"]:

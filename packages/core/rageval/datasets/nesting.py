@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rageval.datasets.exports import EXPORTS, export_of
-from rageval.datasets.names import names_field
+from rageval.datasets.names import OURS, names_field, tidy
 from rageval.datasets.paths import flattened, search
 from rageval.sample import FIELDS
 
@@ -15,7 +15,7 @@ def wrapped_rows(record: Mapping[Any, Any]) -> list[Mapping[Any, Any]]:
     """The rows that a page of an API or a file of results holds. None, if it is a row itself."""
     if not any(isinstance(each, list | Mapping) for each in record.values()):
         return []
-    if any(names_field(k) == "question" and not holds_rows(v) for k, v in record.items()):
+    if any(_is_its_own(k, v) for k, v in record.items()):
         return []
     for export in EXPORTS:
         if export.rows and holds_rows(rows := search(export.rows, record)):
@@ -47,6 +47,13 @@ def _lists(record: Mapping[Any, Any], depth: int) -> Iterator[tuple[str, list[An
             inside = [row for each in value for _, rows in _lists(each, depth + 1) for row in rows]
             if inside:
                 yield str(key), inside
+
+
+def _is_its_own(key: Any, value: Any) -> bool:
+    field = names_field(key)
+    return (field == "question" and not holds_rows(value)) or (
+        field == "answer" and isinstance(value, str) and tidy(key) in OURS
+    )
 
 
 def _is_keyed_by_id(value: Mapping[Any, Any]) -> bool:

@@ -22,9 +22,10 @@ _RANK = re.compile(
 )
 _PASSAGE_ID = re.compile(rf"(?:{_OF_A_PASSAGE})(?:id|编号)")
 _ABOUT_A_PASSAGE = re.compile(
-    rf"(?:{_OF_A_PASSAGE}).*|(?:similarity|relevance|rerank)?score|similarity|distance|source.*"
-    r"|page.*|title|url|file.*|相似度|得分|来源|页码"
+    rf"(?:{_OF_A_PASSAGE}|source|file|page|similarity|relevance|rerank)*"
+    r"(?:id|name|title|path|url|number|score|similarity|distance|编号|名称|相似度|得分|来源|页码)?"
 )
+_OF_A_VERSION = re.compile(r".*(?:model|system|run|version|method|config|size|variant|模型|版本).*")
 _QUESTION_ID = re.compile(r"(?:query|question|q|trace|request|问题)(?:id|编号)")
 _HEAD = 500
 
@@ -48,14 +49,14 @@ class PassageRows:
         column = layout.fields.get("contexts", [None])[0]
         texts = layout.values.get(column, ())
         is_text = all(isinstance(cells.unprinted(each), str) for each in texts)
-        if self.found or not (texts and is_text) or layout.series:
+        if self.found or not (texts and is_text and "question" in layout.fields) or layout.series:
             return
         head = list(islice(samples, _HEAD))
         runs = [(a, b) for a, b in pairwise(head) if _continues(a, b) and a.contexts != b.contexts]
+        if tidy(self._rank) == "position" and len({each.id for each in head} - {None}) == len(head):
+            self._rank = None  # the rows' own order
         if self._rank is not None:
-            self.found = len({each.metadata.get(str(self._rank)) for each in head}) > 1 or (
-                len(head) == _HEAD
-            )
+            self.found = len(head) == _HEAD or len(set(map(_key, head))) < len(head) or bool(runs)
         elif runs and all(_differ_in_passage_alone(*each) for each in runs):
             self.found = (
                 any(not b.has("question") or a.metadata != b.metadata for a, b in runs)
@@ -83,7 +84,7 @@ class PassageRows:
                 key = own or _cell(row, self._group) or key
             elif first is None or not _continues(first, row):
                 key, first = _key(row), row
-            rank = self._rank_of(row, place) if self._rank is not None else None
+            rank = self._rank_of(row) if self._rank is not None else None
             # A rank that comes again starts another sample: the question was asked twice.
             time = seen[key, rank] = seen.get((key, rank), -1) + 1 if rank is not None else 0
             if time == len(same := by_key.setdefault(key, [])):
@@ -92,12 +93,12 @@ class PassageRows:
             same[time][number if rank is None else rank] = row
         return ((place, self._merged(ranked)) for place, ranked in groups)
 
-    def _rank_of(self, row: Sample, place: str) -> float | None:
+    def _rank_of(self, row: Sample) -> float | None:
         cell = row.metadata.get(str(self._rank))
         try:
             return None if cell is None else float(cell)
-        except (TypeError, ValueError):
-            raise InputError(f"{place}: the '{self._rank}' cell is no number.") from None
+        except (TypeError, ValueError):  # "N/A", where nothing was retrieved
+            return None
 
     def _merged(self, ranked: dict[Any, Sample]) -> Sample:
         first, rows = next(iter(ranked.values())), [ranked[rank] for rank in sorted(ranked)]
@@ -130,8 +131,9 @@ def _cell(row: Sample, column: Any) -> str | None:
 
 
 def _key(row: Sample) -> tuple[Any, ...]:
-    ids = [to_json(v) for k, v in row.metadata.items() if _QUESTION_ID.fullmatch(tidy(k))]
-    return row.question, row.answer, row.ground_truth, row.span_id, *ids
+    named = ((tidy(name), value) for name, value in row.metadata.items())
+    ids = [to_json(v) for k, v in named if _QUESTION_ID.fullmatch(k) or _OF_A_VERSION.fullmatch(k)]
+    return row.question, row.answer, row.ground_truth, row.trace_id, row.span_id, *ids
 
 
 def _continues(first: Sample, row: Sample) -> bool:

@@ -7,9 +7,11 @@ from typing import Any
 
 from rageval.datasets.cells import plain, unprinted
 from rageval.datasets.names import may_hold_fields
+from rageval.datasets.printed import may_be_printed_record
 from rageval.errors import InputError
 
 _DEEPEST = 3
+_AN_ID = re.compile(r"\d$|\d.*\d|.{40}")
 _NOT_ASCII = re.compile(r"""("[^"]*"|'[^']*'|`[^`]*`)|\w*[^\W\x00-\x7f]\w*""")
 
 
@@ -17,9 +19,11 @@ def flattened(record: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> di
     """The row's cells, and under dotted names what its `inputs`, `output` and the like hold."""
     cells: dict[Any, Any] = {}
     for key, cell in record.items():
+        if prefix and _AN_ID.search(str(key)):
+            continue
         cells[name := f"{prefix}{key}" if prefix else key] = value = plain(cell)
         may_be_record = isinstance(value, Mapping) or (
-            isinstance(value, str) and not value.startswith("[")
+            isinstance(value, str) and may_be_printed_record(value)
         )
         if may_be_record and depth < _DEEPEST and may_hold_fields(name):
             inner = unprinted(value)

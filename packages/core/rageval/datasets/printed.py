@@ -14,8 +14,13 @@ _TOKEN = re.compile(
 )
 _FIELDS = re.compile(r"""\s*[a-z_]+=['"\[{]""")
 _STRUCTURE = re.compile(r"""\s*(?:\{\s*["'}]|\[|[A-Z]\w+\(\w+=|array\(\[)""")
+_RECORD = re.compile(r"\s*(?:\{|\w+[(=])")
 _CONSTANTS = {"nan": None, "NaN": None, "null": None, "true": True, "false": False}
 _FAULTS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+
+
+def may_be_printed_record(text: str) -> bool:
+    return bool(_RECORD.match(text))
 
 
 def structure(text: str) -> Any:

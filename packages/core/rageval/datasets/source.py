@@ -30,11 +30,11 @@ class _Record(NamedTuple):
 class Source:
     """Reads its rows anew for each pass, so a file is not held in memory."""
 
-    def __init__(self, rows: Rows, column_map: ColumnMap) -> None:
+    def __init__(self, rows: Rows, column_map: ColumnMap, *, literal: bool) -> None:
         self._rows, self._map = rows, column_map
         self.name = ""
         records = (each.row for each in self._records() if not isinstance(each.row, Sample))
-        self.layout = Layout(records, column_map)
+        self.layout = Layout(records, column_map, literal=literal)
         with _at(self.name):
             self.layout.refuse_doubt()
         self.passages = PassageRows(self.layout, (each for _, each in self._samples()), self.name)

@@ -54,7 +54,7 @@ def labels_by_row(
 def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[Sample, float]]:
     if isinstance(labels, Mapping) and column not in labels:
         labels = [{"id": key, column: value} for key, value in labels.items()]
-    for sample in Dataset(sources_of(labels, encoding=encoding)):
+    for sample in Dataset(sources_of(labels, encoding=encoding), literal=True):
         if (cell := _cell(sample, column)) is not None:
             yield sample, _label(cell)
 

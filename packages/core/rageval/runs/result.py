@@ -109,10 +109,15 @@ class Result(dict[str, float | None]):
         return [f"The run stopped at {count} of {expected} samples."] if count < expected else []
 
     def __repr__(self) -> str:
-        return "\n".join([str(self.table()), *self.cautions()])
+        return "\n".join([str(self.table()), *self._matching(), *self.cautions()])
+
+    def _matching(self) -> list[str]:
+        ranks = (name for name, each in self.summary.items() if each.traits.role == "ranks")
+        ways = {self.settings["metrics"][name].get("match", "id"): None for name in ranks}
+        return [f"Contexts were matched by {' and by '.join(ways)}."] if ways else []
 
     def _repr_html_(self) -> str:
-        blocks: list[Block] = [self.table(), *self.cautions()]
+        blocks: list[Block] = [self.table(), *self._matching(), *self.cautions()]
         if causes := self.causes():
             blocks.append(causes_table(causes, len(self.rows)))
         worst = worst_answers(self.rows, self.summary)

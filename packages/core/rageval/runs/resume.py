@@ -57,6 +57,9 @@ def _data_difference(stored: StoredRun, samples: Iterable[Sample]) -> str | None
     given = enumerate(samples)
     for position, row in stored.numbered():
         sample = next((sample for at, sample in given if at == position), None)
-        if sample is None or _compared(sample) != _compared(row.sample):
+        was_unanswered = row.sample.answer is None and "problem" in row.sample.metadata
+        if was_unanswered and sample and sample.question == row.sample.question:
+            stored.failed.add(position)  # the app has been asked again
+        elif sample is None or _compared(sample) != _compared(row.sample):
             return f"its sample {position + 1} is not in this data"
     return None

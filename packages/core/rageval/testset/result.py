@@ -19,13 +19,14 @@ from rageval.runs.file import output_path, writing
 from rageval.testset.evolutions import unanswerable
 from rageval.testset.writer import Draft
 
-VERSION = 1
+VERSION = 2
 _VERSION_KEY = "testset_version"
 _COLUMNS = (
     "id",
     "question",
     "ground_truth",
     "contexts",
+    "reference_contexts",
     "reference_context_ids",
     "sources",
     "kind",
@@ -70,7 +71,8 @@ class Testset:
                 raise InputError(f"{path} was written by a later rageval. Upgrade to read it.")
             fields = (sample.id, sample.question, sample.ground_truth)
             contexts = [str(each) for each in sample.contexts or ()]
-            row = dict(zip(_COLUMNS, (*fields, contexts), strict=False)) | rest
+            # Version 1 has its source passages only as `contexts`.
+            row = dict(zip(_COLUMNS, (*fields, contexts, list(contexts)), strict=False)) | rest
             rows.append({name: row[name] for name in _COLUMNS if name in row} | row)
         return cls(rows)
 
@@ -86,6 +88,7 @@ def row_of(draft: Draft) -> dict[str, Any]:
         "q-" + hashlib.sha256(draft.question.encode()).hexdigest()[:10],
         draft.question,
         draft.ground_truth,
+        [chunk.text for chunk in holding_answer],
         [chunk.text for chunk in holding_answer],
         [chunk.id for chunk in holding_answer],
         list(dict.fromkeys(chunk.source for chunk in brief.chunks)),

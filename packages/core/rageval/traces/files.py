@@ -54,31 +54,36 @@ def _temporary_store() -> Iterator[sqlite3.Connection]:
 
 def samples_from(spans: Iterable[Span | Damage], extract: Extract | None = None) -> Captured:
     """The spans may come in any order, and need not fit in memory."""
-    captured, damaged, memory = Captured(), dict[str, str](), Memory()
+    captured = Captured()
+    for outcome, _ in outcomes_of(spans, extract):
+        if isinstance(outcome, Sample):
+            captured.samples.append(outcome)
+        else:
+            captured.skipped.append(outcome)
+    return captured
+
+
+def outcomes_of(
+    spans: Iterable[Span | Damage], extract: Extract | None = None
+) -> Iterator[tuple[Sample | Skipped, int]]:
+    """Each request's, oldest first, with the time at which its trace started."""
+    damaged, memory = dict[str, str](), Memory()
     with _temporary_store() as store:
         store.execute("CREATE TABLE spans (trace TEXT, start INTEGER, span BLOB)")
         for item in spans:
             if isinstance(item, Damage):
-                captured.skipped.append(Skipped(None, item.message, "damaged"))
+                yield Skipped(None, item.message, "damaged"), 0
                 damaged |= dict.fromkeys(item.trace_ids, item.message)
             else:
                 row = item.trace_id, item.start % (1 << 63), marshal.dumps(cast("Any", tuple(item)))
                 store.execute("INSERT INTO spans VALUES (?, ?, ?)", row)
         store.execute("CREATE INDEX by_trace ON spans (trace, start)")
-        for (trace,) in store.execute(
-            "SELECT trace FROM spans GROUP BY trace ORDER BY min(start), trace"
+        for trace, start in store.execute(
+            "SELECT trace, min(start) FROM spans GROUP BY trace ORDER BY 2, 1"
         ):
             if trace in damaged:
-                captured.skipped.append(
-                    Skipped(trace, f"part of it is lost: {damaged[trace]}", "damaged")
-                )
+                yield Skipped(trace, f"part of it is lost: {damaged[trace]}", "damaged"), start
                 continue
             rows = store.execute("SELECT span FROM spans WHERE trace = ?", (trace,))
-            for outcome in assemble(
-                (Span(*marshal.loads(raw)) for (raw,) in rows), extract, memory
-            ):
-                if isinstance(outcome, Sample):
-                    captured.samples.append(outcome)
-                else:
-                    captured.skipped.append(outcome)
-    return captured
+            found = assemble((Span(*marshal.loads(raw)) for (raw,) in rows), extract, memory)
+            yield from ((outcome, start) for outcome in found)

@@ -5,6 +5,9 @@ from rageval.compat.ragas.dataset_schema import EvaluationDataset, SingleTurnSam
 from rageval.compat.ragas.evaluation import aevaluate, evaluate
 from rageval.compat.ragas.run_config import RunConfig
 
+__version__ = "0.4.3"
+"""That of the Ragas which this follows."""
+
 __all__ = [
     "EvaluationDataset",
     "RunConfig",

@@ -14,6 +14,9 @@ _SAME_AS = {
     "llms": ["llms.base"],
     "embeddings": ["embeddings.base", "embeddings.openai_provider"],
     "metrics": [*(f"metrics._{name}" for name in _PRIVATE_METRICS), "metrics.result"],
+    "metrics.collections": [
+        f"metrics.collections.{name}" for name in ("base", *_PRIVATE_METRICS, "answer_relevancy")
+    ],
     "metrics.prompted": ["metrics.discrete", "metrics.numeric"],
     "testset": [
         *("testset.synthesizers", "testset.synthesizers.generate"),
@@ -25,6 +28,8 @@ _SAME_AS = {
 _GRAPH = "TestsetGenerator links the documents itself: call generate_with_langchain_docs"
 _ABSENT_MODULES = {
     "cache": "Replies are cached by default, under RAGEVAL_CACHE_DIR",
+    "exceptions": "Catch rageval.RagEvalError",
+    "utils": "Its helpers are Ragas's own: use numpy's nanmean for safe_nanmean",
     "callbacks": "The evidence for each score is in result.rageval.rows",
     "executor": "Await aevaluate, or a metric's ascore",
     "messages": "rageval.evaluate takes rows with a list of `messages`",
@@ -72,6 +77,8 @@ def refuse(what: str, instead: str) -> NoReturn:
 def register(root: str) -> None:
     for module in [each for name, each in sys.modules.items() if f"{name}.".startswith(f"{root}.")]:
         vars(module)["__getattr__"] = _absent(None)
+    metrics = vars(sys.modules[f"{root}.metrics"])  # Ragas 0.4 has each under a second name
+    metrics |= {f"_{name}": metrics[name] for name in metrics["__all__"] if name[0].isupper()}
     for real, others in _SAME_AS.items():
         sys.modules.update({f"{root}.{each}": sys.modules[f"{root}.{real}"] for each in others})
     for name, instead in _ABSENT_MODULES.items():

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,6 @@ from pydantic import BaseModel
 from rageval import InputError, Result, Sample
 from rageval.compat.ragas._modules import refuse
 from rageval.compat.ragas.cost import TokenUsage
-from rageval.datasets.csv_files import defused
 from rageval.errors import require
 
 __all__ = ["EvaluationDataset", "EvaluationResult", "SingleTurnSample"]
@@ -26,6 +26,8 @@ NATIVE = {
     "response": "answer",
     "reference": "ground_truth",
 }
+_FORMULA = re.compile(r"\s*(?:=|[-+@][^\n]{0,200}?(?:[A-Za-z]\(|\|))")
+"""What a spreadsheet would run. A list or a negative number is written as it is."""
 OLD_NAMES = {old: new for new, old in NATIVE.items()}
 
 
@@ -93,7 +95,10 @@ class Rows:
             writer = csv.DictWriter(file, self.features())
             writer.writeheader()
             writer.writerows(
-                {name: defused(v) if isinstance(v, str) else v for name, v in row.items()}
+                {
+                    name: f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v
+                    for name, v in row.items()
+                }
                 for row in self.to_list()
             )
 
@@ -174,6 +179,10 @@ class EvaluationResult:
 
     def to_pandas(self, batch_size: int | None = None, batched: bool = False) -> Any:
         return self.dataset.to_pandas().assign(**self._scores_dict)
+
+    @property
+    def traces(self) -> Any:
+        refuse("traces", "The evidence for each score is in result.rageval.rows")
 
     def total_tokens(self) -> TokenUsage:
         if self.rageval is None:

@@ -1,5 +1,6 @@
 """`evaluate` and `aevaluate`."""
 
+import copy
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -62,11 +63,12 @@ async def aevaluate(
         for name, summary in result.summary.items():
             for reason, count in summary.reasons.most_common(3):
                 _log.warning("%s is NaN for %d of %d samples: %s", name, count, len(data), reason)
+    own = {m._key: _lent(m, llm, embeddings, run_config) for m in metrics if m._is_custom}
     scores = [
         {
             metric._key: metric._number(result.rows[at].scores[metric._key], sample)
             if result is not None and metric._key in ours
-            else await _custom(metric, sample, raise_exceptions)
+            else await _custom(own[metric._key], sample, raise_exceptions)
             for metric in metrics
         }
         for at, sample in enumerate(data)
@@ -116,6 +118,16 @@ def _check(metrics: Sequence[Metric], data: EvaluationDataset) -> None:
                 f"The metric [{metric.name}] needs the columns {lacking}, which the data set "
                 f"lacks. It has {sorted(present)}."
             )
+
+
+def _lent(metric: Metric, llm: Any, embeddings: Any, run_config: RunConfig | None) -> Metric:
+    """A copy of the user's own metric that has the run's models."""
+    twin = copy.copy(metric)
+    for name, model in {"llm": llm, "embeddings": embeddings}.items():
+        if getattr(twin, name, False) is None:
+            setattr(twin, name, model)
+    twin.init(run_config or RunConfig())
+    return twin
 
 
 async def _custom(metric: Metric, sample: Any, raise_exceptions: bool) -> Any:

@@ -47,6 +47,7 @@ class LlamaIndexLLMWrapper(BaseRagasLLM):
 class _Named(BaseRagasLLM):
     def __init__(self, model: str, run_config: RunConfig | None, **options: Any) -> None:
         self.model, self.run_config, self._options = model, run_config, options
+        self.model_args = options["parameters"]
         self._judges: dict[float, LLMJudge] = {}
 
     def _judge(self, run_config: RunConfig | None) -> Any:
@@ -77,6 +78,8 @@ def llm_factory(
         )
     if default_headers:
         parameters["extra_headers"] = default_headers
+    if "system_prompt" in parameters:
+        refuse("system_prompt", "Replace a metric's instructions with metric.set_prompts")
     parameters.pop("temperature", None)  # a judge's is 0
     return _Named(model, run_config, client=client, base_url=base_url, parameters=parameters)
 

@@ -155,7 +155,7 @@ class TestsetGenerator:
         return Testset.from_list(
             {
                 "user_input": row["question"],
-                "reference_contexts": row["contexts"],
+                "reference_contexts": row["reference_contexts"],
                 "reference": row["ground_truth"],
                 "synthesizer_name": names[row["kind"]],
             }

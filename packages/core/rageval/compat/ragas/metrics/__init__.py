@@ -58,6 +58,7 @@ answer_similarity = AnswerSimilarity()
 context_entity_recall = ContextEntityRecall()
 context_precision = ContextPrecision()
 context_recall = ContextRecall()
+context_utilization = ContextUtilization()
 faithfulness = Faithfulness()
 
 __all__ = [
@@ -107,5 +108,6 @@ __all__ = [
     "context_entity_recall",
     "context_precision",
     "context_recall",
+    "context_utilization",
     "faithfulness",
 ]

@@ -45,6 +45,10 @@ class Metric:
         given = self._required_columns.get(MetricType.SINGLE_TURN, self._needs.split())
         return {"SINGLE_TURN": {each for each in given if ":" not in each}}
 
+    def __getattr__(self, name: str) -> Any:
+        advice = " Use get_prompts() and set_prompts(name=text)." * ("prompt" in name)
+        raise AttributeError(f"{type(self).__name__} has no '{name}' here.{advice}")
+
     def init(self, run_config: RunConfig | None = None) -> None:
         """Nothing needs it."""
 

@@ -58,8 +58,8 @@ class _Collected(BaseMetric):
         metric = self._kind(**{name: getattr(self, name) for name in self._settings})
         sample = SingleTurnSample(**fields)
         needed = metric.required_columns["SINGLE_TURN"]
-        if lacking := sorted(name for name in needed if not getattr(sample, name)):
-            raise InputError(f"{self.name} needs {' and '.join(lacking)}, missing or empty here.")
+        if lacking := sorted(name for name in needed if getattr(sample, name) is None):
+            raise InputError(f"{self.name} needs {' and '.join(lacking)}, which is missing.")
         score = await metric._judged(sample)
         return MetricResult(float(metric._number(score, sample)), score.explanation)
 

@@ -17,7 +17,10 @@ _STOCK = {
     "score4_description": "Right and clear, with a small flaw or omission.",
     "score5_description": "Right, clear and complete.",
 }
-_SCALE = re.compile(r"(?i)(\d+) ?(?:\([^()]*\) )?(?:to|and|-|–|~|到|至) ?(\d+)")
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_RANGE = re.compile(rf"(?i){_NUMBER} ?(?:\([^()]*\) ?)?(?:to|and|-|–|~|到|至) ?{_NUMBER}")
+_TOP = re.compile(rf"(?i)(?:out of|满分为?) ?{_NUMBER}")
+_SCORING = re.compile(r"(?i)scor|rat(?:e|ing)|scale|grade|return|give|[打评]分|分数")
 
 
 class _Critic(MetricWithLLM, SingleTurnMetric):
@@ -56,20 +59,25 @@ class AspectCritic(_Critic):
 
 
 class SimpleCriteriaScore(AspectCritic):
-    """A whole number on the scale that the `definition` gives, or else from 0 to 5."""
+    """A number on the scale that the `definition` gives, or else from 0 to 5."""
 
     def _native(self) -> metrics.Metric:
         return self._rubric(self.definition, self._levels)
 
-    def _on_its_scale(self, score: Score, sample: SingleTurnSample) -> int:
+    def _on_its_scale(self, score: Score, sample: SingleTurnSample) -> Any:
         return _level(score, self._levels)
 
     @property
     def _levels(self) -> dict[float, str]:
-        found = _SCALE.findall(self.definition)
-        ends = {int(n) for n in (found[0] if found else re.findall(r"\d+", self.definition))}
+        asks = _SCORING.search(self.definition)
+        text = self.definition[asks.start() :] if asks else self.definition
+        ranges = _RANGE.findall(text) or _RANGE.findall(self.definition)
+        tops = [("0", top) for top in _TOP.findall(self.definition)]
+        written = next(iter(ranges or tops), None) or re.findall(_NUMBER, text)
+        ends = set(map(float, written))
         least, most = (min(ends), max(ends)) if len(ends) > 1 else (0, 5)
-        return dict.fromkeys(range(least, most + 1), "")
+        steps = 10 if "." in "".join(written) or most - least > 100 else round(most - least)
+        return {round(least + (most - least) * n / steps, 6): "" for n in range(steps + 1)}
 
 
 class RubricsScore(_Critic):
@@ -90,7 +98,7 @@ class RubricsScore(_Critic):
     def _native(self) -> metrics.Metric:
         return self._rubric(_BY_LEVELS, _numbered(self.rubrics))
 
-    def _on_its_scale(self, score: Score, sample: SingleTurnSample) -> int:
+    def _on_its_scale(self, score: Score, sample: SingleTurnSample) -> Any:
         return _level(score, _numbered(self.rubrics))
 
 
@@ -112,7 +120,7 @@ class InstanceRubrics(MetricWithLLM, SingleTurnMetric):
     def _native(self) -> metrics.Metric:
         return _OwnLevels()
 
-    def _on_its_scale(self, score: Score, sample: SingleTurnSample) -> int:
+    def _on_its_scale(self, score: Score, sample: SingleTurnSample) -> Any:
         return _level(score, _numbered(sample.rubrics or {}))
 
 
@@ -124,5 +132,6 @@ def _numbered(rubrics: Mapping[str, str]) -> dict[float, str]:
     return levels
 
 
-def _level(score: Score, levels: Mapping[float, str]) -> int:
-    return round(min(levels) + float(score) * (max(levels) - min(levels)))
+def _level(score: Score, levels: Mapping[float, str]) -> Any:
+    value = round(min(levels) + float(score) * (max(levels) - min(levels)), 6)
+    return int(value) if value == int(value) else value

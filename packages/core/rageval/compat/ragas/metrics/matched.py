@@ -21,10 +21,12 @@ class _Formula(metrics.Metric):
     def __init__(self, owner: "_Matched") -> None:
         super().__init__()
         self._owner = owner
-        self.needs = [NATIVE.get(name, name) for name in owner._needs.split()]
 
     def _score(self, row: metrics.Case) -> float | None:
-        return self._owner._of(*(row[name] for name in self.needs))
+        # It declares no `needs`, by which an empty response would be left out, and not a miss.
+        given = {**row.sample.metadata, **vars(row.sample)}
+        values = [given.get(NATIVE.get(name, name)) for name in self._owner._needs.split()]
+        return None if None in values else self._owner._of(*values)
 
 
 @dataclass

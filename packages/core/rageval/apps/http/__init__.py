@@ -1,0 +1,1 @@
+"""An app that is only a URL."""
