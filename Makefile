@@ -27,6 +27,7 @@ lint: $(VENV)/.for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/deptry packages
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 $(VENV)/.for-demo: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)

@@ -131,6 +131,8 @@ def trickle(body):
     ("fault", "words"),
     [
         (lambda body: (500, {"message": f"bad {KEY}"}), "HTTP 500"),
+        (lambda body: (403, {"error": "blocked by policy"}), "HTTP 403"),
+        (lambda body: (200, dify(body, "event: error\ndata: gone")), "gone"),
         (lambda body: (200, dify(body, {"event": "error", "message": "no quota"})), "no quota"),
         (
             lambda body: (200, stream({"event": "message", "answer": "Cra"})),
@@ -156,6 +158,29 @@ def test_a_question_that_fails_is_not_scored_and_alone_is_asked_again(app, tmp_p
 def test_a_moderated_answer_replaces_what_was_streamed(app):
     app.script = lambda path, body: (200, dify(body, {"event": "message_replace", "answer": "No."}))
     assert run(app.described(), ["One?"]).rows[0].sample.answer == "No."
+
+
+@pytest.mark.parametrize(
+    ("path", "events"),
+    [
+        ("a", [{"a": "At"}, {"a": "At six"}, {"a": "At six [1]"}]),
+        ("@", ["data: At six ", "data: [1]"]),
+    ],
+)
+def test_a_stream_may_repeat_itself_or_be_plain_text(app, path, events):
+    app.script = lambda *_: (200, stream(*events))
+    file = app.described(f'answer = "{path}"\nheaders.X-Talk = "{{{{user}}}}"')
+    assert (
+        evaluate_app(file, ["One?"], ["refusal_rate"], llm=ScriptedJudge()).rows[0].sample.answer
+        == "At six [1]"
+    )
+    assert "{" not in app.calls[0][2]["X-Talk"]
+
+
+def test_another_app_does_not_resume_this_ones_run(app, tmp_path):
+    run(app.described(), ["One?"], out=(out := tmp_path / "run.jsonl"))
+    with pytest.raises(InputError, match="another app"):
+        run(app.described(OPENAI), ["One?"], out=out)
 
 
 def test_a_throttled_question_waits(app):

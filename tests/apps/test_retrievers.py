@@ -11,7 +11,7 @@ from llama_index.core.node_parser import SentenceSplitter
 
 import rageval_llamaindex
 from rageval import InputError, evaluate
-from rageval.metrics import HitRate, PrecisionAtK, RecallAtK
+from rageval.metrics import NDCG, HitRate, PrecisionAtK, RecallAtK
 from rageval_langchain import evaluate_retriever
 from support import FIXTURES, ROOT
 
@@ -57,6 +57,40 @@ def test_it_matches_by_what_the_questions_have_and_says_so(known, match):
     assert dict(result) == {"hit_rate": 1, "mrr": 0.5, "recall_at_k": 1}
     assert f"matched by {match}" in result.rows[0].scores["mrr"].method
     assert f"matched by {match}" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [
+        (
+            "The first ferry leaves from the north harbour at 06:40.",
+            "The last ferry leaves from the north harbour at 22:10.",
+        ),
+        ("42", "In 1420 the bridge fell."),
+    ],
+)
+def test_a_like_text_is_not_the_passage(wanted, found):
+    scores = [
+        HitRate().score(contexts=[t], reference_contexts=[wanted]) for t in (found, f"So: {wanted}")
+    ]
+    assert scores == [0, 1]
+
+
+def test_a_large_chunk_earns_one_rank_however_many_passages_it_holds():
+    wanted = [FERRY, MUSEUM, LIBRARY]
+    whole, part = (
+        NDCG(2).score(contexts=[" ".join(wanted[:n])], reference_contexts=wanted) for n in (3, 2)
+    )
+    assert (whole, round(part, 2)) == (1, 0.61)
+
+
+def test_another_chunk_or_another_folder_is_no_hit():
+    assert HitRate().score(context_ids=["g.md#5"], reference_context_ids=["g.md#1"]) == 0
+    found = Document(FERRY, metadata={"file_path": "/d/2022/a.pdf", "file_name": "a.pdf"})
+    rows = [
+        {"question": "When?", "reference_documents": [f"{year}/a.pdf"]} for year in (2022, 2023)
+    ]
+    assert evaluate_retriever(returning(found), rows)["hit_rate"] == 0.5
 
 
 def test_an_id_that_now_names_another_text_is_no_hit():

@@ -105,6 +105,14 @@ def test_a_run_file_grows_from_pass_to_pass_even_after_a_kill(cli, platform, end
     assert len(platform.scores()) == 14 and len(endpoint.calls) == paid + 2
 
 
+def test_one_trace_that_cannot_be_read_costs_only_itself(cli, platform):
+    route, spans = platform.route, getattr(platform, "runs", None) or platform.observations
+    broken = spans[0].get("trace_id") or spans[0]["traceId"]
+    platform.route = lambda *call: (400, {}) if broken in str(call) else route(*call)
+    found = cli("samples", platform.name)
+    assert [row["question"] for row in found.rows] == ASKED[1:] and "skipped 1" in found.err
+
+
 def test_a_wrong_key_or_an_odd_reply_stops_it_with_the_cause(cli, platform):
     platform.script = lambda path, body: (401, {"message": f"bad key {KEY}"})
     ran = cli("score", platform.name, *SCORE)

@@ -164,6 +164,16 @@ def test_a_live_scorer_writes_to_a_trace_that_arrives_after_its_score(platform):
     assert faithfulness_in(platform) == [(crates.question(3), 0.5)]
 
 
+@pytest.mark.parametrize("server", [MLflow], indirect=True)
+def test_another_tracers_spans_are_read_out_of_mlflow(cli, platform, server, monkeypatch):
+    headers = f"x-mlflow-experiment-id={platform.experiment}"
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_HEADERS", headers)
+    with Phoenix(server[1], "unused").tracing():
+        crates.chain.invoke(crates.question(1))
+    (row,) = cli("samples", platform.name).rows
+    assert (row["answer"], len(row["contexts"])) == ("Crate 1 holds lanterns.", 2)
+
+
 @pytest.mark.parametrize("server", [Phoenix], indirect=True)
 def test_a_handlers_score_lands_on_the_apps_span_around_it(platform):
     sink = connectors.Phoenix(platform.project)

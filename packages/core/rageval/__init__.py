@@ -12,6 +12,7 @@ from rageval.runs.result import Result, load_run
 from rageval.runs.sink import Sink
 from rageval.sample import Context, Sample, Turn
 from rageval.score import Evidence, Row, Score
+from rageval.tuning.adapt import adapt_judge
 
 __version__ = "0.1.0"
 
@@ -28,6 +29,7 @@ __all__ = [
     "Score",
     "Sink",
     "Turn",
+    "adapt_judge",
     "aevaluate",
     "assert_passes",
     "calibrate",

@@ -37,6 +37,11 @@ class Answers:
                 if row.sample.answer is not None:
                     self.found[at] = row.sample
 
+    def check(self, identity: str | None) -> None:
+        """That they are this app's, where it can be told from another."""
+        if identity and any(each.metadata.get("app") != identity for each in self.found.values()):
+            raise InputError(f"The run file holds the answers of another app. {REMEDY}")
+
     def add(self, samples: Mapping[int, Sample]) -> None:
         """A conversation at a time. One in which the app failed is asked again."""
         with self._lock:

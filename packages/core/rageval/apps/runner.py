@@ -91,6 +91,7 @@ def answered(
 ) -> list[Sample]:
     """Each question with what the app did. Those among `answers` are not asked again."""
     check_concurrency(concurrency)
+    answers.check(getattr(target, "identity", None))
 
     def hold(places: list[int]) -> None:
         found = zip(places, _conversation(target, [asked[at] for at in places]), strict=True)

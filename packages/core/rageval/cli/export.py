@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+from functools import partial
 
 from rageval.cli import platforms
-from rageval.runs.export import write_csv, write_jsonl
+from rageval.runs.export import failing_rows, write_csv, write_jsonl
 from rageval.runs.result import load_run
 
 _AT_ONCE = 5000
@@ -14,13 +15,15 @@ _WRITERS = {"jsonl": write_jsonl, "csv": write_csv}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_file", metavar="RUN", help="a run file")
     parser.add_argument("--format", choices=_WRITERS, default="jsonl")
+    parser.add_argument("--failing", action="store_true", help="only those, as a regression set")
     platforms.add_write_to(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     result, sinks = load_run(arguments.run_file), platforms.sinks(arguments)
     if not sinks:
-        _WRITERS[arguments.format](result.flat_rows, sys.stdout)
+        rows = partial(failing_rows, result) if arguments.failing else result.flat_rows
+        _WRITERS[arguments.format](rows, sys.stdout)
     for sink in sinks:
         for number, row in enumerate(result.rows, 1):
             sink.add(row)

@@ -54,6 +54,7 @@ def add_models(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the local judge, used if there is no --llm").add_argument
     add("--nli-model", metavar="MODEL", help="a name on the hub, or a folder")
     add("--relevance-model", default=RELEVANCE_MODEL, metavar="MODEL", help="likewise")
+    add("--adapted", metavar="FILE", help="its fit to your labels, from `calibrate --fit`")
     add("--device", help="run the models on this torch device, such as cuda")
 
 
@@ -64,6 +65,8 @@ def judge(arguments: argparse.Namespace) -> Any:
         raise InputError("--escalate-below needs --escalate-to MODEL.")
     if arguments.parameter and not (arguments.llm or arguments.escalate_to):
         raise InputError("--parameter is for an LLM's requests. Add --llm MODEL.")
+    if arguments.adapted and arguments.llm not in (None, "local"):
+        raise InputError("--adapted is for the local judge, so leave out --llm.")
     first = _judge(arguments.llm, arguments)
     if not arguments.escalate_to:
         return first
@@ -73,7 +76,8 @@ def judge(arguments: argparse.Namespace) -> Any:
 
 def _judge(model: str | None, arguments: argparse.Namespace) -> Any:
     if model in (None, "local"):
-        return LocalJudge(arguments.nli_model, arguments.relevance_model, device=arguments.device)
+        options = {"device": arguments.device, "adapted": arguments.adapted}
+        return LocalJudge(arguments.nli_model, arguments.relevance_model, **options)
     return llm_judge(model, arguments)
 
 

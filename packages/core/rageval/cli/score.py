@@ -77,7 +77,8 @@ def _of_platform(job: "_Job", platform: "Connector", folder: Path) -> int:
         return 0
     batch = job.batch(Dataset([pull.found_rows]))
     writes = arguments.write_back and not arguments.dry_run
-    job.sinks += [platform] * writes
+    if writes:
+        job.sinks = [platform, *(each for each in job.sinks if type(each) is not type(platform))]
     pull.choose([each.metric.name for each in batch.assignments], platform if writes else None)
     print(
         f"{pull.found:,} requests: {pull.new:,} new, {pull.settled:,} scored before.",

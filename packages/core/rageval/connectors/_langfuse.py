@@ -86,7 +86,7 @@ class Langfuse(Connector):
         def whole(trace_id: str) -> list[Span]:
             return list(LangfuseTrace.model_validate(self._get(f"traces/{trace_id}")).spans())
 
-        for trace_id in dict.fromkeys(trace_ids):
+        for trace_id in trace_ids:
             if self._is_version_3:
                 yield self._ask(partial(whole, trace_id))
             else:

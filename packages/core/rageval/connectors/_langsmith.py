@@ -99,6 +99,7 @@ class LangSmith(Connector):
                     feedback_id=note.id,
                     session_id=self._project_id,
                     stop_after_attempt=1,
+                    extend_trace_retention=False,  # its default moves the trace to a dearer tier
                 )
 
 

@@ -1,5 +1,6 @@
 """What the connectors share: choosing and assembling traces, and handing scores over."""
 
+import contextlib
 import logging
 import re
 import time
@@ -14,7 +15,7 @@ from rageval.connectors.delivery import Delivery
 from rageval.connectors.errors import patiently, translated
 from rageval.connectors.notes import Note, notes_of
 from rageval.datasets.limits import within_limits
-from rageval.errors import InputError
+from rageval.errors import InputError, RunStoppedError
 from rageval.online.sampling import Sampler
 from rageval.runs.sink import Sink
 from rageval.sample import Sample
@@ -31,7 +32,7 @@ _log = logging.getLogger("rageval")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _ROOT_OVERDUE = 3600 * 10**9
 """After this long, a trace's root is taken to lie in another service."""
-_AT_ONCE = 20
+_AT_ONCE, _FAILURES_IN_A_ROW = 20, 3
 
 
 class Listed(NamedTuple):
@@ -123,11 +124,27 @@ class Connector(Sink):
         listed = self._listed(since, datetime.now(UTC))
         wanted = (each.id for each in listed if chosen(each.conversation or each.id))
         for some in batches(wanted, _AT_ONCE):
-            for spans in self._spans(some, since):
+            for spans in self._readable(list(dict.fromkeys(some)), since):
                 if _is_over(spans):
                     yield from spans
                 else:
                     self.skipped["it is not finished, and is left for later"] += 1
+
+    def _readable(self, trace_ids: Sequence[str], since: datetime) -> Iterator[list[Span]]:
+        """One trace that the platform cannot give must not stop every pass. Several in a row do."""
+        rest, failures = list(trace_ids), 0
+        with contextlib.suppress(InputError, RunStoppedError):
+            for spans in self._spans(trace_ids, since):
+                del rest[0]
+                yield spans
+        for each in rest:
+            try:
+                yield from self._spans([each], since)
+                failures = 0
+            except (InputError, RunStoppedError) as error:
+                if (failures := failures + 1) == _FAILURES_IN_A_ROW:
+                    raise
+                self.skipped[str(error)] += 1
 
     def _ask(self, read: Callable[[], T]) -> T:
         return patiently(self._name, read)
@@ -140,7 +157,7 @@ class Connector(Sink):
         raise NotImplementedError
 
     def _spans(self, trace_ids: Sequence[str], since: datetime) -> Iterable[list[Span]]:
-        """Those of each trace."""
+        """Those of each trace, in order."""
         raise NotImplementedError
 
     def _settled(self, samples: Sequence[Sample]) -> set[tuple[str, str]]:

@@ -13,7 +13,7 @@ from rageval.connectors.notes import Note
 _log = logging.getLogger("rageval")
 _MOST_HELD = 20_000
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 30
-_KEPT_SECONDS = 600
+_KEPT_SECONDS, _LONGEST_WRITE = 600, 90
 _PATIENCE = 8
 """Seconds without progress, after which a flush with no timeout gives up."""
 
@@ -26,7 +26,7 @@ class Delivery:
         self._held: deque[tuple[float, Sequence[Note]]] = deque()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
-        self._resume = self._throttled = self._progress = 0.0
+        self._resume = self._throttled = self._progress = self._sending = 0.0
         self._failures, self._said = 0, False
         self.written = self.unwritten = 0
         self.problem: str | None = None
@@ -58,6 +58,8 @@ class Delivery:
             self._changed.notify_all()
             while self._held:
                 patience = max(start, self._progress, self._throttled) + _PATIENCE
+                if 0 < self._sending < patience:  # a client may wait out a 429 by itself
+                    patience = max(patience, self._sending + _LONGEST_WRITE)
                 end = patience if timeout is None else min(start + timeout, patience)
                 if (left := end - time.monotonic()) <= 0:
                     return
@@ -71,7 +73,7 @@ class Delivery:
                 if not self._held:
                     self._thread = None
                     return
-                since, notes = self._held[0]
+                (since, notes), self._sending = self._held[0], time.monotonic()
             try:
                 self._write(notes)
                 error = None
@@ -79,6 +81,7 @@ class Delivery:
                 error = raised
             with self._changed:
                 self._held.popleft()
+                self._sending = 0
                 self._conclude(since, notes, error)
                 self._changed.notify_all()
 

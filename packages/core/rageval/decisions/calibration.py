@@ -19,15 +19,16 @@ class Calibration:
     """Each `Estimate` has a 95% interval. Agreement is None if all labels are alike.
 
     `ranked_by` names the column behind `auroc` and `best_threshold`. `corrected_mean` is the mean
-    that labelling every row would give.
+    that labelling every row would give. It and `label_mean` use no label that was picked by eye,
+    and are None if too few are left.
     """
 
     metric: str
     threshold: float
     ranked_by: str
     judge_mean: Estimate
-    label_mean: Estimate
-    corrected_mean: Estimate
+    label_mean: Estimate | None
+    corrected_mean: Estimate | None
     auroc: Estimate | None = None
     balanced_accuracy: Estimate | None = None
     kappa: Estimate | None = None
@@ -72,8 +73,9 @@ def calibrate(
     Args:
         run: A result, or the path of a run file.
         labels: A dict of id to label; a data set with `label_column` and an id, or the question
-            and answer; or None if the run's own rows have that column. A label is yes, no, or a
-            number from 0 to 1, where 0.5 and up is yes.
+            and answer, such as the report exports; another judge's run on the same rows; or None
+            if the run's own rows have that column. A label is yes, no, or a number from 0 to 1,
+            where 0.5 and up is yes.
         metric: By default the run's only metric, or else faithfulness.
         threshold: The lowest score that counts as the judge's yes. By default its pass mark: 1
             where one unsupported claim spoils it, else 0.5.
@@ -87,7 +89,7 @@ def calibrate(
         threshold = result.summary[metric].traits.pass_mark
     if not 0 <= threshold <= 1:
         raise InputError(f"The threshold must lie from 0 to 1, not {threshold}.")
-    given = labels_by_row(result, labels, label_column, encoding)
+    given = labels_by_row(result, labels, label_column, metric, encoding)
     scores = (row.scores[metric] for row in result.rows)
     hard, soft, has_soft = {}, {}, False
     for at, score in enumerate(scores):
@@ -99,21 +101,32 @@ def calibrate(
         raise InputError(
             f"{len(places)} labelled rows have a score. Label {_FEWEST} at the very least."
         )
-    truth, ranked = [given[at] for at in places], [soft[at] for at in places]
+    truth, ranked = [given[at].value for at in places], [soft[at] for at in places]
     found = Calibration(
         metric,
         threshold,
         f"{metric}_soft" if has_soft else metric,
         result.summary[metric].interval or mean_interval(list(hard.values())),
-        mean_interval(truth),
-        corrected_mean(truth, ranked, fmean(soft.values()), len(soft)),
+        None,
+        None,
     )
+    if len(drawn := [at for at in places if given[at].is_random]) >= _FEWEST:
+        values = [given[at].value for at in drawn]
+        found.label_mean = mean_interval(values)
+        judged = [soft[at] for at in drawn]
+        found.corrected_mean = corrected_mean(values, judged, fmean(soft.values()), len(soft))
     _add_agreement(found, truth, ranked, [hard[at] >= threshold for at in places])
     if unscored := len(given) - len(places):
         found.notes.append(f"{unscored} labelled rows have no score, and are left out.")
     if len(places) < FEW:
         found.notes.append(f"Only {len(places)} labels: too few to conclude. Aim for {FEW}.")
-    found.notes.append("The corrected mean holds only if the labelled rows were drawn at random.")
+    if picked := len(places) - len(drawn):
+        found.notes.append(
+            f"{picked} labels were picked by eye. They count for the agreement, which they may "
+            "skew, but for no mean: label the report's random queue for that."
+        )
+    else:
+        found.notes.append("The corrected mean holds only if the rows were drawn at random.")
     return found
 
 

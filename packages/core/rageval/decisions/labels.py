@@ -2,15 +2,21 @@
 
 import random
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from rageval.datasets.cells import plain
+from rageval.calls.cache import cache_key
+from rageval.datasets.cells import plain, unprinted
 from rageval.datasets.dataset import Dataset, sources_of
 from rageval.datasets.names import tidy
 from rageval.errors import InputError
+from rageval.runs.file import is_run_file
 from rageval.runs.result import Result, Run, as_result
 from rageval.sample import FIELDS, Sample
+from rageval.score import Evidence, Score
 
+VERSION, _VERSION_KEY = 1, "labels_version"
+"""Of the file that the report exports. docs/run-files.md describes it."""
 _WORDS = {
     **dict.fromkeys(("true", "yes", "y", "good", "pass", "是", "对", "正确", "好"), 1.0),
     **dict.fromkeys(("false", "no", "n", "bad", "fail", "否", "错", "错误", "差"), 0.0),
@@ -31,17 +37,28 @@ def rows_to_label(run: Run, count: int = 100, *, seed: int = 0) -> list[dict[str
     ]
 
 
+@dataclass(frozen=True)
+class Label:
+    value: float
+    is_random: bool = True
+    """Its row was not picked by eye."""
+    claims: tuple[tuple[tuple[int, int], bool], ...] = ()
+    """Spans of the answer, each with whether it is right."""
+
+
 def labels_by_row(
-    result: Result, labels: Any, column: str, encoding: str | None = None
-) -> dict[int, float]:
+    result: Result, labels: Any, column: str, metric: str, encoding: str | None = None
+) -> dict[int, Label]:
     """Each label under its row's place in `result.rows`. Rows are found by id, or by their text."""
     if labels is None:
         given = ((at, _cell(row.sample, column)) for at, row in enumerate(result.rows))
-        found = {at: _label(cell) for at, cell in given if cell is not None}
+        found = {at: Label(_label(cell)) for at, cell in given if cell is not None}
+    elif isinstance(labels, Result) or is_run_file(labels):
+        return _of_another_judge(result, as_result(labels), metric)
     else:
         found = {}
         for at, label in _matched(result, _labelled(labels, column, encoding)):
-            if found.setdefault(at, label) != label:
+            if found.setdefault(at, label).value != label.value:
                 raise InputError(f"Row {at + 1} of the run has two labels that differ.")
     if not found:
         raise InputError(
@@ -51,17 +68,56 @@ def labels_by_row(
     return found
 
 
-def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[Sample, float]]:
+def _of_another_judge(result: Result, other: Result, metric: str) -> dict[int, Label]:
+    if metric not in other:
+        raise InputError(f"The run that gives the labels has no '{metric}'.")
+    mark, judged = other.summary[metric].traits.pass_mark, {}
+    for row in other.rows:
+        if (score := row.scores[metric]).value is not None:
+            claims = ((e.span, bool(e.verdict)) for e in claims_of(score) if e.span)
+            judged[_content(row.sample)] = Label(float(score >= mark), claims=tuple(claims))
+    places = ((at, _content(row.sample)) for at, row in enumerate(result.rows))
+    if not (found := {at: judged[key] for at, key in places if key in judged}):
+        raise InputError("The two runs have no row with the same question, contexts and answer.")
+    return found
+
+
+def claims_of(score: Score) -> list[Evidence]:
+    """The verdicts on the answer's own words."""
+    return [e for e in score.evidence if e.about == "answer" and e.span and e.verdict is not None]
+
+
+def _content(sample: Sample) -> str:
+    return cache_key(sample.question, sample.answer, sample.contexts)
+
+
+def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[Sample, Label]]:
     if isinstance(labels, Mapping) and column not in labels:
         labels = [{"id": key, column: value} for key, value in labels.items()]
     for sample in Dataset(sources_of(labels, encoding=encoding), literal=True):
+        if (version := sample.metadata.get(_VERSION_KEY)) not in (None, VERSION, str(VERSION)):
+            raise InputError(
+                f"These labels are of version {version}. Upgrade rageval to read them."
+            )
         if (cell := _cell(sample, column)) is not None:
-            yield sample, _label(cell)
+            label = Label(_label(cell))
+            yield sample, _from_the_page(label, sample.metadata) if version else label
+
+
+def _from_the_page(label: Label, noted: Mapping[str, Any]) -> Label:
+    try:
+        claims = tuple(
+            ((int(each["span"][0]), int(each["span"][1])), bool(each["label"]))
+            for each in unprinted(noted.get("claims", []))
+        )
+    except (LookupError, TypeError, ValueError):
+        raise InputError("Each of a label's claims needs its span and its label.") from None
+    return Label(label.value, noted.get("picked") == "at random", claims)
 
 
 def _matched(
-    result: Result, labelled: Iterator[tuple[Sample, float]]
-) -> Iterator[tuple[int, float]]:
+    result: Result, labelled: Iterator[tuple[Sample, Label]]
+) -> Iterator[tuple[int, Label]]:
     places: dict[object, list[int]] = {}
     for at, row in enumerate(result.flat_rows()):
         question, answer = _text(row["question"]), _text(row["answer"])
@@ -75,6 +131,8 @@ def _matched(
         rows = places.get(key, [])
         if any(texts):  # labels made for another version's answers must not be taken for these
             rows = [at for at in rows if at in places.get(texts, ())]
+        if len(rows) > 1:  # the page says which of several equal rows it showed
+            rows = [at for at in rows if str(at) == str(sample.metadata.get("position"))] or rows
         if len(rows) != 1:
             name = str(sample.question or sample.answer if sample.id is None else sample.id)[:100]
             raise InputError(

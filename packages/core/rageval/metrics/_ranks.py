@@ -24,12 +24,12 @@ _NEEDS = {
 
 class Tally(NamedTuple):
     gains: list[float]
-    """At each rank, the grades of what was not found before."""
+    """At each rank, the highest grade of what was not found before."""
     relevant: int
     """How many ranks count as relevant."""
-    found: int
+    share_found: float
     ideal: list[float]
-    """The grade of each wanted passage, highest first."""
+    """The gains of the best ranking."""
 
 
 class RankMetric(Metric):
@@ -81,18 +81,23 @@ class RankMetric(Metric):
         if not matched.wanted:
             return Score.unscored("no document is marked as relevant")
         left, gains, evidence = dict(matched.wanted), list[float](), []
+        ideal = sorted(left.values(), reverse=True)
         for at, (name, same) in zip(
             row.sample._ranked or count(), matched.found[: self.k], strict=False
         ):
-            gains.append(sum(left.pop(each, 0) for each in same))
+            new = sorted(left.pop(each) for each in same if each in left)
+            gains.append(new[-1] if new else 0)
+            for grade in new[:-1]:  # the best ranking would have them at one rank too
+                ideal.remove(grade)
             # Two pieces of one passage are both relevant. The same id twice is one.
             is_relevant = bool(gains[-1] if match == "id" else same)
             evidence.append(
                 Evidence(name, is_relevant, "contexts", context_index=at, judge=BY_RULE)
             )
         relevant = sum(bool(each.verdict) for each in evidence)
-        ideal = sorted(matched.wanted.values(), reverse=True)
-        value = self._of(Tally(gains, relevant, len(ideal) - len(left), ideal))
+        value = self._of(
+            Tally(gains, relevant, (len(matched.wanted) - len(left)) / len(matched.wanted), ideal)
+        )
         return Score(min(value, 1), evidence=evidence, method=f"{BY_RULE}, matched by {match}")
 
     def _of(self, tally: Tally) -> float:
@@ -159,4 +164,4 @@ class RecallAtK(RankMetric):
     name = "recall_at_k"
 
     def _of(self, tally: Tally) -> float:
-        return tally.found / len(tally.ideal)
+        return tally.share_found

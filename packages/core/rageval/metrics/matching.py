@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
 from rageval.datasets.cells import read_contexts, read_grades, read_ids
 from rageval.errors import InputError
 from rageval.sample import Sample
-from rageval.text.words import is_chinese
+from rageval.text.words import folded, is_chinese
 from rageval.traces.shown import letters
 
 Match = Literal["id", "text", "document"]
@@ -18,6 +19,9 @@ DOCUMENTS = "context_documents"
 
 _RUN = 16
 """Letters in a row that two texts do not share by chance. Chinese needs half as many."""
+_NEARLY_ALL = 0.85
+_HEADER = re.compile(r"\A(?:[\w ]{1,30}: .{0,200}\n+)+(?=.)")
+_APART = "(?<![a-z0-9]){}(?![a-z0-9])"
 _ENOUGH_ROWS = 10
 """With no hit in this many, the ids are taken to be of two different indexes."""
 _REMEDY = (
@@ -67,25 +71,27 @@ def choose_match(samples: Iterable[Sample], *, of_a_retriever: bool = False) -> 
                 tally.hits[match] += found.hits
                 if match == "id":
                     _note_ids(sample, found, tally, forms)
-    # Runs with different chunks must be measured alike, also the one whose ids still fit.
-    ids_hold = not (tally.is_recut or of_a_retriever) or tally.is_graded or not tally.hits["text"]
-    order: tuple[Match, ...] = ("id", "text", "document") if ids_hold else ("text", "document")
-    if best := next((match for match in order if tally.hits[match]), None):
-        return best
-    if of_a_retriever and not any(tally.rows.values()):
-        raise InputError(
-            "Nothing can be matched. Give the questions reference_contexts, or else "
-            "reference_context_ids or reference_documents with a retriever that returns ids."
-        )
-    if tally.rows["text"] or not tally.rows["id"]:
-        return next((each for each in order if each != "id" and tally.rows[each]), "id")
+    if tally.rows["text"]:
+        # Runs with different chunks must be measured alike, also the one whose ids still fit.
+        ids_hold = not (tally.is_recut or of_a_retriever) or tally.is_graded
+        return "id" if tally.hits["id"] and (ids_hold or not tally.hits["text"]) else "text"
     retrieved, wanted = forms
-    is_sure = of_a_retriever or tally.rows["id"] >= _ENOUGH_ROWS
-    if retrieved and (is_sure or retrieved.keys().isdisjoint(wanted)):
+    is_sure = of_a_retriever or max(tally.rows.values(), default=0) >= _ENOUGH_ROWS
+    cannot_match = is_sure or retrieved.keys().isdisjoint(wanted)
+    if tally.hits["id"] or (tally.rows["id"] and not (retrieved and cannot_match)):
+        return "id"
+    if tally.hits["document"] or (tally.rows["document"] and not (tally.rows["id"] or is_sure)):
+        return "document"
+    if tally.rows["id"]:
         one, other = (next(iter(each.values())) for each in forms)
         raise InputError(
             f"No retrieved id, such as '{one}', is among the reference ids, such as '{other}'. "
             f"Ids change when documents are cut or indexed anew. {_REMEDY}"
+        )
+    if tally.rows["document"] or of_a_retriever:
+        raise InputError(
+            "Nothing that was retrieved can be matched. Give the questions reference_contexts, or "
+            "else reference_documents that are spelled as the retriever names them."
         )
     return "id"
 
@@ -118,28 +124,36 @@ def _by_text(sample: Sample) -> Ranking | None:
     if sample.contexts is None or sample.contexts_joined or not sample.has("reference_contexts"):
         return None
     given = read_contexts(sample.metadata["reference_contexts"])
-    wanted = {text: size for each in given if (text := letters(each)) and (size := _size(text))}
-    runs = {text: _runs(text, size) for text, size in wanted.items()}
+    wanted = {text: each for each in given if (text := letters(each))}
     found = []
     for context in (sample.contexts[at] for at in sample._ranked):
-        own = {size: _runs(letters(context), size) for size in set(wanted.values())}
-        same = {text for text, size in wanted.items() if _overlap(runs[text], own[size], size)}
+        own = letters(_HEADER.sub("", context))
+        same = {t for t, passage in wanted.items() if _is_of(t, passage, own, context)}
         found.append((context[:80], same))
     return Ranking(dict.fromkeys(wanted, 1), found)
 
 
-def _size(text: str) -> int:
-    return min(_RUN // (1 + is_chinese(text)), len(text))
+def _is_of(wanted: str, passage: str, own: str, context: str) -> bool:
+    """Whether one holds the other, or they overlap by half, as two cuts of one text do.
+
+    A like sentence with another number shares as much, but in its middle. A heading alone is too
+    little of a passage.
+    """
+    size = _RUN // (1 + is_chinese(wanted))
+    if len(wanted) < size:
+        words = re.findall(r"[a-z0-9]+|\w", folded(passage))
+        return bool(re.search(_APART.format(r"\W*".join(words)), folded(context)))
+    theirs, ours = _runs(wanted, size), _runs(own, size)
+    share = len(theirs & ours) / min(len(theirs), max(len(ours), 2 * size))
+    starts_in, ends_in = own[:size] in theirs, own[-size:] in theirs
+    holds_start, holds_end = wanted[:size] in ours, wanted[-size:] in ours
+    is_cut = (starts_in and (holds_end or ends_in)) or (holds_start and ends_in)
+    return share >= (0.5 if is_cut else _NEARLY_ALL) or wanted in letters(context)
 
 
-def _runs(text: str, size: int) -> set[str]:
-    return {text[at : at + size] for at in range(len(text) - size + 1)}
-
-
-def _overlap(wanted: set[str], found: set[str], size: int) -> bool:
-    """Half of the shorter one is in the other. A heading alone is too little of a passage."""
-    shared = len(wanted & found)
-    return 2 * shared >= min(len(wanted), max(len(found), 2 * size))
+@lru_cache(maxsize=64)
+def _runs(text: str, size: int) -> frozenset[str]:
+    return frozenset(text[at : at + size] for at in range(len(text) - size + 1))
 
 
 def _by_document(sample: Sample) -> Ranking | None:
@@ -157,11 +171,11 @@ def _by_document(sample: Sample) -> Ranking | None:
         raise
     # A test set's unanswerable question has a source, and nothing to find.
     is_answerable = column != "sources" or noted.get("reference_context_ids") != []
-    wanted = dict.fromkeys(map(_document, listed if is_answerable else ()), 1.0)
+    wanted = {each.replace("\\", "/"): 1.0 for each in listed if is_answerable}
     found = []
     for at in range(len(origins or ids or ())):
         names = [*(origins[at] if origins else ()), *(ids or ())[at : at + 1]]
-        same = {each for each in wanted if any(_same(each, _document(n)) for n in names)}
+        same = {each for each in wanted if _is_named(each, list(map(_document, names)))}
         found.append((next(iter(same or names), ""), same))
     return Ranking(wanted, found)
 
@@ -170,6 +184,7 @@ def _document(name: str) -> str:
     return re.sub(r"#\d+$", "", name).replace("\\", "/")
 
 
-def _same(one: str, other: str) -> bool:
-    """One may be a path from another folder."""
-    return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
+def _is_named(wanted: str, names: list[str]) -> bool:
+    """Either may be a path from another folder. If both have folders, a bare name is no proof."""
+    paths = [each for each in names if "/" in each and "/" in wanted]
+    return any(f"/{n}".endswith(f"/{wanted}") or wanted.endswith(f"/{n}") for n in paths or names)

@@ -1,4 +1,4 @@
-"""Puts the page together. The summary is drawn here; the samples are data for its script."""
+"""Puts the page together. The summary is drawn here; the samples are data for scripts."""
 
 import base64
 import hashlib
@@ -13,6 +13,8 @@ from rageval.decisions.comparison import compare
 from rageval.errors import InputError
 from rageval.report import charts
 from rageval.report.rows import page_data
+from rageval.report.script import script
+from rageval.report.topics import topics_of
 from rageval.runs.diagnosis import CAUSES
 from rageval.runs.file import output_path, writing
 from rageval.runs.result import Result, Run, named_runs
@@ -29,26 +31,32 @@ def write_report(
     if not (results := named_runs(runs)):
         raise InputError("A report needs a run.")
     path, folder = output_path(out), files(__package__) / "page"
-    style, script, template = (
-        (folder / f"report.{kind}").read_text(encoding="utf-8") for kind in ("css", "js", "html")
-    )
+    style, code = (folder / "report.css").read_text("utf-8"), script()
     comparison, no_comparison = None, None
     try:
         comparison = compare(results) if len(results) > 1 else None
     except InputError as error:
         no_comparison = str(error)
-    data = page_data(results)
+    topics = {name: topics_of(result) for name, result in results.items()}
+    data = page_data(results, topics)
     environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
     )
-    page = environment.from_string(template).render(
-        runs=[_overview(name, result) for name, result in results.items()],
+    page = environment.get_template("report.html").render(
+        runs=[
+            _overview(name, result) | {"topics": topics[name]} for name, result in results.items()
+        ],
         comparison=comparison,
         no_comparison=no_comparison,
         causes=CAUSES,
         style=style,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script=code,
+        shown_time=charts.shown_time,
+        script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
         data=to_json(data).replace("<", "\\u003c"),  # so that no text can end its element
     )
     with writing(path):

@@ -79,6 +79,15 @@ def diagnose(row: Row, metrics: Mapping[str, Summary]) -> list[str]:
     return causes or (["unexplained"] if low(*_CORRECTNESS) else [])
 
 
+def fails(row: Row, metrics: Mapping[str, Summary]) -> bool:
+    """Whether it has a cause, or misses the pass mark of a metric that no cause is read from."""
+    return bool(diagnose(row, metrics)) or any(
+        worse_by(score.value, summary.traits.pass_mark, summary.higher_is_better) > 0
+        for name, score in row.scores.items()
+        if (summary := metrics[name]).traits.role is None and score.value is not None
+    )
+
+
 def _declined(row: Row) -> bool:
     scores = row.scores.values()
     reasons = {*(s.reason for s in scores), *(each.reason for s in scores for each in s.evidence)}

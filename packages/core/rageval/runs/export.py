@@ -1,14 +1,26 @@
 """A run as flat rows, for other tools."""
 
 import csv
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TextIO
 
 from rageval._util.jsonable import to_json
 from rageval.datasets.csv_files import defused
+from rageval.runs.diagnosis import fails
 from rageval.runs.highlight import CONTROL, printable
+from rageval.runs.result import Result
 
+_OF_ONE_RUN = ("conversation_id", "turn", "problem")
 Rows = Callable[[], Iterable[Mapping[str, Any]]]
+
+
+def failing_rows(result: Result) -> Iterator[dict[str, Any]]:
+    """Each stands alone, with its history, so that an app can be asked it again."""
+    for row in result.rows:
+        if fails(row, result.summary):
+            kept = {k: v for k, v in row.sample.metadata.items() if k not in _OF_ONE_RUN}
+            yield replace(row.sample, trace_id=None, span_id=None, metadata=kept).to_dict()
 
 
 def write_jsonl(rows: Rows, out: TextIO) -> None:

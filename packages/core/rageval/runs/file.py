@@ -50,6 +50,13 @@ def read_header(path: Path) -> dict[str, Any]:
     return header
 
 
+def is_run_file(given: Any) -> bool:
+    if not (isinstance(given, str | os.PathLike) and (path := Path(given).expanduser()).is_file()):
+        return False
+    with path.open("rb") as file:
+        return FORMAT.encode() in file.read(32)
+
+
 def output_path(name: str | os.PathLike[str]) -> Path:
     """A place to write to, with its folder made. A run file that is there is protected."""
     path = Path(name).expanduser()

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import starmap
 from typing import Any
 
+from rageval.traces.payloads import parsed
 from rageval.traces.service import of_resource
 from rageval.traces.span import SCOPE, Span
 
@@ -109,7 +110,11 @@ def _from_mlflow(spans: Any, trace: Mapping[str, Any]) -> Iterator[Span]:
             "end_time_unix_nano": span.get("end_time"),
             "status": {"code": f"STATUS_CODE_{span.get('status_code')}"},
         }
-        yield from_json_span({**older, **span, "attributes": {**span["attributes"], **session}})
+        # It stores every value as JSON, also those of a span that came to it over OTLP.
+        own = {
+            k: v if k.startswith("mlflow.") else parsed(v) for k, v in span["attributes"].items()
+        }
+        yield from_json_span({**older, **span, "attributes": {**own, **session}})
 
 
 def _from_console(span: Mapping[str, Any]) -> Span:

@@ -54,9 +54,10 @@ def first_of(fields: Mapping[str, Any], *keys: str) -> Any:
 def arguments(value: Any) -> Any:
     """A call's one argument, or its named ones, out of a decorator's `args` and `kwargs`."""
     fields = mapping(value)
-    if not {"args", "kwargs"} <= fields.keys():
+    is_alone = fields.keys() == {"args"} and isinstance(fields["args"], list)
+    if not (is_alone or {"args", "kwargs"} <= fields.keys()):
         return value
-    given, named = fields["args"] or [], mapping(fields["kwargs"])
+    given, named = fields["args"] or [], mapping(fields.get("kwargs"))
     if len(given) == 1 and not named:
         return given[0]
     return {**{f"#{at}": each for at, each in enumerate(given)}, **named}

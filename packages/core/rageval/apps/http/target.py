@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from http.client import HTTPException
+from itertools import pairwise
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote
@@ -17,10 +18,12 @@ from rageval.apps.http import transport
 from rageval.apps.http.description import Description
 from rageval.apps.http.template import filled
 from rageval.apps.runner import LATENCY, Talk
+from rageval.calls.cache import cache_key
 from rageval.datasets import cells
 from rageval.datasets.paths import search
 from rageval.errors import InputError, RunStoppedError
 from rageval.sample import Sample
+from rageval.traces.payloads import parsed
 
 _THOUGHT = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 _QUOTED = 300
@@ -43,7 +46,10 @@ class HttpTarget(nullcontext[None]):
     def __init__(self, app: Description) -> None:
         super().__init__()
         self._app, self._was_reached = app, False
+        self._read = str if app.answer == "@" else parsed  # then a piece such as [1] is text
+        asked = app.model_dump(include={"url", "path", "body", "values", "answer", "contexts"})
         self._secrets = [each for each in (*app.secrets, *app.headers.values()) if len(each) > 5]
+        self.identity = cache_key(asked)[:12]
 
     def ask(self, asked: Sample, talk: Talk) -> Sample | str:
         app, history = self._app, [turn._asdict() for turn in asked.history]
@@ -89,13 +95,14 @@ class HttpTarget(nullcontext[None]):
         address = app.url.removesuffix(path).rstrip("/") + path if path else app.url
         url = filled(address, values, partial(quote, safe=""))
         url, found = quote(url, safe="%/:?&=@[]+,;"), []
+        headers = {k: filled(v, values, partial(quote, safe="")) for k, v in app.headers.items()}
         try:
             response, start = transport.opened(
-                app.method, url, app.headers, filled(body, values), app.timeout
+                app.method, url, headers, filled(body, values), app.timeout
             )
             self._was_reached = True
             with response:
-                for event in transport.events(response, start + app.timeout):
+                for event in transport.events(response, start + app.timeout, self._read):
                     found.append(event)
                     if problem := _at(app.error, event):
                         raise _UnansweredError(f"reported: {str(problem)[:_QUOTED]}")
@@ -104,7 +111,7 @@ class HttpTarget(nullcontext[None]):
             reply.times[LATENCY] = round(time.monotonic() - start, 3)
         except HTTPError as error:
             said = f"answered HTTP {error.code}: {error.read(_QUOTED).decode(errors='replace')}"
-            if error.code in (401, 403):
+            if error.code == 401 or (error.code == 403 and not self._was_reached):
                 raise RunStoppedError(self._told(f"The app {said}"), cause="key") from None
             if error.code < 400 or (error.code in (404, 405) and not self._was_reached):
                 raise RunStoppedError(self._told(f"Check the url. The app {said}")) from None
@@ -119,8 +126,8 @@ class HttpTarget(nullcontext[None]):
         return found or [None], transport.is_streamed(response)
 
     def _sample(self, reply: _Reply) -> Sample:
-        app, noted = self._app, dict[str, Any](reply.times)
-        if not (answer := _THOUGHT.sub("", "".join(reply.parts))).strip():
+        app, noted = self._app, dict[str, Any](reply.times, app=self.identity)
+        if not (answer := _THOUGHT.sub("", _joined(reply.parts))).strip():
             last = to_json(reply.last)[:_QUOTED]
             raise _UnansweredError(f"gave no answer at '{app.answer}'; it sent {last}")
         if app.contexts and not reply.contexts:
@@ -137,6 +144,13 @@ class HttpTarget(nullcontext[None]):
 
     def _told(self, text: str) -> str:
         return without_keys(text, *self._secrets)
+
+
+def _joined(parts: list[str]) -> str:
+    """Some apps send the whole answer so far in each event."""
+    texts = list(dict.fromkeys(filter(None, parts)))
+    grows = len(texts) > 2 and all(b.startswith(a) for a, b in pairwise(texts))
+    return texts[-1] if grows else "".join(parts)
 
 
 def _at(path: str, event: Any) -> Any:

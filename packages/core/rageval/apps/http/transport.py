@@ -2,10 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from http.client import HTTPResponse
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import urlencode
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from rageval.calls.error_reading import retry_after
@@ -26,6 +27,9 @@ def opened(
     method: str, url: str, headers: Mapping[str, str], body: Any, timeout: float
 ) -> tuple[HTTPResponse, float]:
     """The reply, and when its request was sent. Only a request that was turned away is repeated."""
+    if method == "GET" and body:
+        query = {k: v if isinstance(v, str) else json.dumps(v) for k, v in body.items()}
+        url += "?&"["?" in url] + urlencode(query)
     data = json.dumps(body, default=str).encode() if method == "POST" else None
     usual = {"Content-Type": "application/json", "User-Agent": "rageval"}
     request, tries = Request(url, data, {**usual, **headers}, method=method), 0
@@ -44,20 +48,25 @@ def is_streamed(reply: HTTPResponse) -> bool:
     return reply.headers.get_content_type().endswith(("event-stream", "ndjson", "jsonl"))
 
 
-def events(reply: HTTPResponse, deadline: float) -> Iterator[Any]:
+def events(reply: HTTPResponse, deadline: float, read: Callable[[str], Any]) -> Iterator[Any]:
     lines = _lines(reply, deadline)
     if not is_streamed(reply):
         yield parsed("\n".join(lines).strip())
     elif reply.headers.get_content_type() != "text/event-stream":
         yield from (parsed(line) for line in lines if line.strip())
     else:
-        data: list[str] = []
+        data, name = list[str](), ""
         for line in lines:
             if line.startswith("data:"):
                 data.append(line[5:].removeprefix(" "))
-            elif data and not line:
-                yield END if data == ["[DONE]"] else parsed("\n".join(data))
-                data = []
+            elif line.startswith("event:"):
+                name = line[6:].strip()
+            elif not line:
+                if name == "error":
+                    raise OSError(" ".join(data)[:300] or "its stream ended in an error")
+                if data:
+                    yield END if data == ["[DONE]"] else read("\n".join(data))
+                data, name = [], ""
 
 
 def _lines(reply: HTTPResponse, deadline: float) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Answers a judge's questions with small models in this process."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from rageval.calls.model_info import ModelInfo
 from rageval.errors import InputError
 from rageval.judges.base import NEEDS_LLM, Embedder, Inquiry, Judge, Quoting, Relevancy, Task
 from rageval.judges.local import hypotheses
+from rageval.judges.local.adaptation import Adaptation
 from rageval.judges.local.consistency import Earlier
 from rageval.judges.local.heads import probability, shipped_heads
 from rageval.judges.local.hypotheses import Hypothesis, following, hypothesis
@@ -30,6 +32,7 @@ from rageval.text.words import is_english, length, terms
 
 RELEVANCE_MODEL: str = TIER["relevance"]["source"]
 
+_log = logging.getLogger("rageval")
 _SHORT_REPLY = 12
 """Words. A reply this short is read after its question."""
 _CLAIMS_A_PASSAGE, _TURNS, _FOLLOWS_BOTH = 3, 6, 0.3
@@ -39,6 +42,10 @@ class _AnyOf(Claim):
     """A ground truth that lists accepted answers."""
 
 
+class _ForGroundTruth(list[str]):
+    """Passages of a query about a ground truth, which no label was for."""
+
+
 class LocalJudge(Judge):
     """The default judge. It needs no key and sends nothing anywhere.
 
@@ -46,9 +53,12 @@ class LocalJudge(Judge):
     entailment model and all else to a multilingual one; an `nli_model` is used for everything.
     `relevance_model` is a reranker. The default models run on onnxruntime if it is installed.
     Others run on torch, on a GPU if there is one, and so do all if a torch `device` is named.
+
+    `adapted` is a file from `adapt_judge`. It corrects the verdicts on an answer's claims.
     """
 
     name = "local"
+    _adaptation: Adaptation | None = None
 
     def __init__(
         self,
@@ -56,6 +66,7 @@ class LocalJudge(Judge):
         relevance_model: Source = RELEVANCE_MODEL,
         *,
         device: str | None = None,
+        adapted: Source | None = None,
     ) -> None:
         def default(kind: type[M], job: str) -> LazyModel[M]:
             return LazyModel(kind, TIER[job]["source"], device, TIER[job].get("adapter"))
@@ -71,6 +82,10 @@ class LocalJudge(Judge):
         )
         self._encoder = default(Encoder, "embedding")
         self._heads = shipped_heads()
+        if adapted is not None:
+            self._adaptation = Adaptation.load(adapted)
+            if self._adaptation.heads != LocalJudge.settings(self)["heads"]:
+                _log.warning("%s was fitted to another local judge. Fit it again.", adapted)
 
     def models(self) -> Sequence[ModelInfo]:
         return list(dict.fromkeys(each.info for each in self._models()))
@@ -87,6 +102,7 @@ class LocalJudge(Judge):
             "english_nli_model": self._english.source,
             "relevance_model": self._reranker.source,
             "revisions": [revision_of(each.name) for each in self.models()],
+            **({"adapted": self._adaptation.digest} if self._adaptation else {}),
         }
 
     def prepare(self, task: Task) -> None:
@@ -116,7 +132,10 @@ class LocalJudge(Judge):
     async def verify(
         self, inquiry: Inquiry, claims: Sequence[Claim], passages: Sequence[str]
     ) -> list[Evidence]:
-        return await self._verdicts(inquiry, claims, passages, is_reply=len(claims) == 1)
+        found = await self._verdicts(inquiry, claims, passages, is_reply=len(claims) == 1)
+        if self._adaptation and found and not isinstance(passages, _ForGroundTruth):
+            return self._adaptation.applied(found, passages, inquiry.question)
+        return found
 
     def _weak_spots(self, verdicts: Sequence[Evidence], passages: Sequence[str]) -> dict[int, str]:
         return weak_spots(verdicts, passages)
@@ -125,7 +144,8 @@ class LocalJudge(Judge):
         self, inquiry: Inquiry, claims: Sequence[Claim], reply: str
     ) -> list[Evidence]:
         accepted = hypotheses.alternatives(reply) or [reply]
-        return await self.verify(inquiry, claims, [self._as_passage(inquiry, a) for a in accepted])
+        passages = _ForGroundTruth(self._as_passage(inquiry, each) for each in accepted)
+        return await self.verify(inquiry, claims, passages)
 
     async def check(self, inquiry: Inquiry, text: str, passages: Sequence[str]) -> list[Evidence]:
         return await self.recall(inquiry, text, [self._as_passage(inquiry, p) for p in passages])
@@ -134,7 +154,7 @@ class LocalJudge(Judge):
         self, inquiry: Inquiry, ground_truth: str, passages: Sequence[str]
     ) -> list[Evidence]:
         claims = await self._truths(inquiry, ground_truth)
-        return await self.verify(inquiry, claims, passages) if claims else []
+        return await self.verify(inquiry, claims, _ForGroundTruth(passages)) if claims else []
 
     async def usefulness(
         self, inquiry: Inquiry, ground_truth: str | None, passages: Sequence[str]

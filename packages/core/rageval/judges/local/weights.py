@@ -14,15 +14,31 @@ _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tok
 _log = logging.getLogger("rageval")
 
 
+def is_downloaded(source: str) -> bool:
+    return _cached(source) is not None
+
+
+def _parts(source: str) -> tuple[list[str], str]:
+    """A default model's files, and its revision."""
+    model = default_named(source) or {}
+    return [*_FILES, *model.get("more_files", ()), "model.safetensors"], model["revision"]
+
+
+def _cached(source: str) -> Path | None:
+    import huggingface_hub
+
+    names, pinned = _parts(source)
+    paths = [huggingface_hub.try_to_load_from_cache(source, n, revision=pinned) for n in names]
+    return Path(str(paths[0])).parent if all(isinstance(each, str) for each in paths) else None
+
+
 def downloaded(source: str) -> Path:
     """The folder of a default model. If it is whole, the hub is asked nothing."""
     import huggingface_hub
 
-    model = default_named(source) or {}
-    names, pinned = [*_FILES, *model.get("more_files", ()), "model.safetensors"], model["revision"]
-    paths = [huggingface_hub.try_to_load_from_cache(source, n, revision=pinned) for n in names]
-    if all(isinstance(each, str) for each in paths):
-        return Path(str(paths[0])).parent
+    if folder := _cached(source):
+        return folder
+    model, (names, pinned) = default_named(source) or {}, _parts(source)
     _log.warning("Downloading %s (%d MB). This happens once.", source, model["megabytes"])
     theirs = logging.getLogger("huggingface_hub")
     level = theirs.level

@@ -81,7 +81,7 @@ class _ByDistance(_Matched):
     distance_measure: DistanceMeasure = DistanceMeasure.LEVENSHTEIN
 
     def __post_init__(self) -> None:
-        import_module("rapidfuzz")
+        import_module("rapidfuzz.distance")
 
     def _likeness(self, text: str, others: list[str]) -> float:
         measure = getattr(import_module("rapidfuzz.distance"), self.distance_measure.value)

@@ -1,0 +1,1 @@
+"""Adapts the local judge to a team's labels."""
