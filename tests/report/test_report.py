@@ -188,7 +188,7 @@ def test_a_changed_question_shows_both_versions_and_a_repeated_one_no_false_chan
     page.click("text=See the samples that moved")
     expect(page.locator("#count")).to_have_text("1 of 3 samples")
     page.click(".sample summary")
-    expect(page.locator(".version mark")).to_have_text(["Dogs are red.", "Cats are red."])
+    expect(page.locator(".version mark")).to_have_text(["Dogs are red", "Cats are red"])
     expect(page.locator("blockquote.went")).to_have_text("Gone.")
     expect(page.locator("blockquote.came")).to_have_text("New.")
     old, new = (each.bounding_box() for each in page.locator(".version").all())
@@ -237,7 +237,7 @@ ABROAD = [
     "Is a refund possible for a parcel sent overseas?",
 ]
 OTHERS = [
-    *("How do I reset my password?", "I forgot my password.", "My password does not work."),
+    *("How do I reset my password?", "I forgot my password.", "My password is rejected."),
     *("When does the shop open?", "What are the shop's opening hours?", "Is the shop open late?"),
 ]
 

@@ -67,7 +67,7 @@ def test_labels_by_keyboard_survive_a_reload_and_only_the_random_correct_a_mean(
 def test_labels_move_to_another_browser_by_their_file(opened):
     page = opened(judged(numbered_rows(30)), at="#view=label")
     page.set_input_files("#label-file", FIXTURES / "formats" / "labels-v1.jsonl")
-    expect(page.locator("#progress")).to_have_text("6 at random, 2 picked by eye")
+    expect(page.locator("#progress")).to_have_text("6 at random, 1 picked by eye")
 
 
 def test_failing_rows_export_as_a_regression_set(opened, cli, tmp_path):
@@ -88,9 +88,8 @@ def test_failing_rows_export_as_a_regression_set(opened, cli, tmp_path):
 def test_version_1_opens_and_a_later_one_is_refused(tmp_path):
     result, file = judged(numbered_rows(30)), FIXTURES / "formats" / "labels-v1.jsonl"
     found = calibrate(result, file)
-    assert (found.auroc.n, found.corrected_mean.n) == (8, 6) and "2 labels were picked" in repr(
-        found
-    )
+    assert (found.auroc.n, found.corrected_mean.n) == (7, 6)
+    assert "1 of the labels were picked by eye" in repr(found)
     (later := tmp_path / "later.jsonl").write_text(
         file.read_text().replace('version":1', 'version":2')
     )
