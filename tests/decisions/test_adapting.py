@@ -71,12 +71,12 @@ def test_labels_that_teach_nothing_write_nothing(cli, run, tmp_path):
 
 
 def test_random_labels_show_no_skill(run, tmp_path):
-    draws = [random.Random(seed) for seed in range(4)]
+    draws = [random.Random(seed) for seed in range(8)]
     fits = [
         adapt_judge(run, {n: d.random() < 0.5 for n in range(60)}, out=tmp_path / "a")
         for d in draws
     ]
-    assert sum(each.after for each in fits) / 4 < 0.58
+    assert sum(each.after for each in fits) / 8 < 0.58 and not any(each.path for each in fits)
 
 
 def test_version_1_opens_and_corrects_only_the_answer_also_in_a_cascade():

@@ -74,6 +74,7 @@ def test_failing_rows_export_as_a_regression_set(opened, cli, tmp_path):
     more = {
         "ground_truth": "灯笼 🏮",
         "team": 7,
+        "rubric": "Be kind. " * 99 + "Always.",
         "history": [("user", "Hi."), ("assistant", "Yes?")],
     }
     rows = [row | more | {"context_ids": ["c"]} for row in numbered_rows(9)]
@@ -88,7 +89,7 @@ def test_failing_rows_export_as_a_regression_set(opened, cli, tmp_path):
 def test_version_1_opens_and_a_later_one_is_refused(tmp_path):
     result, file = judged(numbered_rows(30)), FIXTURES / "formats" / "labels-v1.jsonl"
     found = calibrate(result, file)
-    assert (found.auroc.n, found.corrected_mean.n) == (7, 6)
+    assert (found.auroc.n, found.label_mean.n) == (7, 6)
     assert "1 of the labels were picked by eye" in repr(found)
     (later := tmp_path / "later.jsonl").write_text(
         file.read_text().replace('version":1', 'version":2')
@@ -97,3 +98,53 @@ def test_version_1_opens_and_a_later_one_is_refused(tmp_path):
         calibrate(result, later)
     later.write_text(file.read_text().replace("at random", "by eye"))
     assert calibrate(result, later).corrected_mean is None
+
+
+def exported(page, tmp_path):
+    page.click("[data-view=label]")
+    file = downloaded(page, "#export-labels", tmp_path / "labels.jsonl")
+    return file, [json.loads(line) for line in file.read_text("utf-8").splitlines()]
+
+
+def test_a_wrong_claim_spoils_its_answer_until_either_is_taken_back(opened, tmp_path):
+    page = opened(judged(numbered_rows(3)))
+    press(page, "j y c n")
+    expect(page.locator(".chip.own")).to_have_text("Labelled wrong")
+    press(page, "n")
+    expect(page.locator(".chip.own")).to_have_text("Labelled right")
+    press(page, "n a y")
+    assert [(each["label"], each["claims"]) for each in exported(page, tmp_path)[1]] == [(1, [])]
+
+
+def test_going_back_confirms_a_label_and_an_import_overwrites_none(opened, tmp_path):
+    page = opened(judged(numbered_rows(9)), at="#view=label")
+    press(page, "y y")
+    page.click("#back")
+    press(page, "y")
+    expect(page.locator("#progress")).to_have_text("2 at random, 0 picked by eye")
+    file, _ = exported(page, tmp_path)
+    page.click("#back")
+    press(page, "n y")
+    page.set_input_files("#label-file", file)
+    expect(page.locator("#imported")).to_contain_text("Yours stay on 1 row")
+    assert sorted(each["label"] for each in exported(page, tmp_path)[1]) == [0, 1, 1]
+
+
+def test_labels_outlast_a_run_that_grows_but_are_then_no_sample_of_it(opened, tmp_path):
+    rows = numbered_rows(60)
+    page = opened(few := judged(rows[50:]), at="#view=label")
+    press(page, "y n y y n y")
+    file, _ = exported(page, tmp_path)
+    assert calibrate(few, file).label_mean.n == 6
+    grown = judged(rows)
+    assert calibrate(grown, file).corrected_mean is None
+    page.goto("about:blank")
+    _, labels = exported(opened(grown), tmp_path)
+    assert len(labels) == 6 and [each["picked"] for each in labels].count("at random") < 3
+
+
+def test_a_rows_number_finds_it_first_and_a_placeholder_is_no_time(opened):
+    never = {"id": None, "time": "0001-01-01T00:00:00+08:00"}
+    page = opened(judged([row | never for row in numbered_rows(20)]), at="#q=8")
+    expect(page.locator(".sample b")).to_contain_text(["crate 7?", "crate 18?", "crate 8?"])
+    expect(page.locator(".timeline")).to_have_count(0)

@@ -32,8 +32,11 @@ def run(arguments: argparse.Namespace) -> int:
     options = {name: getattr(arguments, name) for name in ("label_column", "encoding")}
     given = arguments.run_file, arguments.labels
     if arguments.fit:
-        if arguments.sample is not None or arguments.metric not in (None, "faithfulness"):
-            raise InputError("--fit adapts faithfulness, and takes no --sample or other --metric.")
+        is_other = arguments.metric not in (None, "faithfulness")
+        if is_other or (arguments.sample, arguments.threshold) != (None, None):
+            raise InputError(
+                "--fit adapts faithfulness, and takes no --sample, --threshold or other --metric."
+            )
         print(fit := adapt_judge(*given, out=arguments.fit, **options))
         return int(fit.path is None)
     if arguments.sample is None:

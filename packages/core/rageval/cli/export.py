@@ -5,6 +5,7 @@ import sys
 from functools import partial
 
 from rageval.cli import platforms
+from rageval.errors import InputError
 from rageval.runs.export import failing_rows, write_csv, write_jsonl
 from rageval.runs.result import load_run
 
@@ -20,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.failing and arguments.write_to:
+        raise InputError("--failing prints a regression set, and takes no --write-to.")
     result, sinks = load_run(arguments.run_file), platforms.sinks(arguments)
     if not sinks:
         rows = partial(failing_rows, result) if arguments.failing else result.flat_rows

@@ -122,8 +122,9 @@ def calibrate(
         found.notes.append(f"Only {len(places)} labels: too few to conclude. Aim for {FEW}.")
     if picked := len(places) - len(drawn):
         found.notes.append(
-            f"{picked} of the labels were picked by eye. They count for the agreement, which they "
-            "may skew, but for no mean: label the report's random queue for that."
+            f"{picked} of the labels were picked by eye, or when the run had other rows. They "
+            "count for the agreement, which they may skew, but for no mean: for that, label the "
+            "random queue in a report of this run as it is now."
         )
     else:
         found.notes.append("The corrected mean holds only if the rows were drawn at random.")

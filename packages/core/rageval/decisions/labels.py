@@ -41,7 +41,7 @@ def rows_to_label(run: Run, count: int = 100, *, seed: int = 0) -> list[dict[str
 class Label:
     value: float
     is_random: bool = True
-    """Its row was not picked by eye."""
+    """Its row was not picked by eye, nor drawn when the run had other rows."""
     claims: tuple[tuple[tuple[int, int], bool], ...] = ()
     """Spans of the answer, each with whether it is right."""
 
@@ -57,7 +57,7 @@ def labels_by_row(
         return _of_another_judge(result, as_result(labels), metric)
     else:
         found = {}
-        for at, label in _matched(result, _labelled(labels, column, encoding)):
+        for at, label in _matched(result, _labelled(labels, column, encoding, result)):
             if found.setdefault(at, label).value != label.value:
                 raise InputError(f"Row {at + 1} of the run has two labels that differ.")
     if not found:
@@ -91,7 +91,9 @@ def _content(sample: Sample) -> str:
     return cache_key(sample.question, sample.answer, sample.contexts)
 
 
-def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[Sample, Label]]:
+def _labelled(
+    labels: Any, column: str, encoding: str | None, result: Result
+) -> Iterator[tuple[Sample, Label]]:
     if isinstance(labels, Mapping) and column not in labels:
         labels = [{"id": key, column: value} for key, value in labels.items()]
     for sample in Dataset(sources_of(labels, encoding=encoding), literal=True):
@@ -101,10 +103,10 @@ def _labelled(labels: Any, column: str, encoding: str | None) -> Iterator[tuple[
             )
         if (cell := _cell(sample, column)) is not None:
             label = Label(_label(cell))
-            yield sample, _from_the_page(label, sample.metadata) if version else label
+            yield sample, _from_the_page(label, sample.metadata, result) if version else label
 
 
-def _from_the_page(label: Label, noted: Mapping[str, Any]) -> Label:
+def _from_the_page(label: Label, noted: Mapping[str, Any], result: Result) -> Label:
     try:
         claims = tuple(
             ((int(each["span"][0]), int(each["span"][1])), bool(each["label"]))
@@ -112,7 +114,8 @@ def _from_the_page(label: Label, noted: Mapping[str, Any]) -> Label:
         )
     except (LookupError, TypeError, ValueError):
         raise InputError("Each of a label's claims needs its span and its label.") from None
-    return Label(label.value, noted.get("picked") == "at random", claims)
+    is_of_these = str(noted.get("rows")) == str(len(result.rows))
+    return Label(label.value, noted.get("picked") == "at random" and is_of_these, claims)
 
 
 def _matched(

@@ -56,9 +56,10 @@ def time_of(row: Row) -> float | None:
     """That of a live request, or of a platform's trace or an exported row."""
     try:
         when = row.time or datetime.fromisoformat(row.sample.metadata["time"])
-        return round(when.replace(tzinfo=when.tzinfo or UTC).timestamp(), 3)
     except (KeyError, TypeError, ValueError):
         return None
+    is_placeholder = not 1970 < when.year < 9999  # as exports write for "never"
+    return None if is_placeholder else round(when.replace(tzinfo=when.tzinfo or UTC).timestamp(), 3)
 
 
 def shown_time(time: float) -> str:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rageval._util.jsonable import to_json
 from rageval.calls.cache import cache_key
 from rageval.decisions.pairing import entries, paired
 from rageval.errors import InputError
@@ -19,10 +18,6 @@ from rageval.score import Evidence, Row, Score
 
 Page = dict[str, Any]
 Store = Callable[[str], int]
-
-_LONGEST_DETAIL = 500
-_FOR_METRICS = ("reference_", "expected_", "ground_truth_", "tool_calls", "context_")
-"""Metadata that is kept whole, since an exported row is scored with it."""
 
 
 def page_data(results: Mapping[str, Result], topics: Mapping[str, Topics]) -> Page:
@@ -66,7 +61,6 @@ def _run(name: str, result: Result, topics: Topics, stored: Store) -> Page:
             rows[at]["topic"] = number
     return {
         "name": name,
-        "key": cache_key(result.settings.get("created"), [row["key"] for row in rows[:1]])[:16],
         "metrics": list(result),
         "lowerIsBetter": [n for n, each in result.summary.items() if not each.higher_is_better],
         "marking": marking,
@@ -95,7 +89,7 @@ def _row(at: int, row: Row, result: Result, marking: str | None, stored: Store) 
         "causes": result.diagnose(row),
         "fails": fails(row, result.summary),
         "scores": {name: _score(score, stored) for name, score in row.scores.items()},
-        "metadata": {k: _detail(k, v) for k, v in sample.metadata.items() if v is not None},
+        "metadata": {k: _exact(v) for k, v in sample.metadata.items() if v is not None},
         "time": None if (time := time_of(row)) is None else round(time * 1000),
         "trace": sample.trace_id,
         "extras": {key: value for key, value in extras.items() if value}
@@ -103,12 +97,9 @@ def _row(at: int, row: Row, result: Result, marking: str | None, stored: Store) 
     }
 
 
-def _detail(name: str, value: Any) -> Any:
-    if isinstance(value, int) and abs(value) >= 2**53:  # JavaScript would round it
-        return str(value)
-    text = value if isinstance(value, str) else to_json(value)
-    is_whole = len(text) <= _LONGEST_DETAIL or str(name).startswith(_FOR_METRICS)
-    return value if is_whole else text[:_LONGEST_DETAIL] + "…"
+def _exact(value: Any) -> Any:
+    """JavaScript would round a large integer."""
+    return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value
 
 
 def _score(score: Score, stored: Store) -> Page:

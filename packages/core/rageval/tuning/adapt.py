@@ -32,7 +32,7 @@ _LEAST_GAIN = 0.01
 class Fit:
     """Cross-validated balanced accuracy `before` and `after`, on so many `labels`.
 
-    `path` is the file that was written, or None if it would have been no better.
+    `path` is the file that was written, or None if it was not clearly better.
     """
 
     before: float
@@ -45,7 +45,7 @@ class Fit:
         outcome = (
             f"Wrote {self.path}. Use it with --adapted, or LocalJudge(adapted=...)."
             if self.path
-            else f"Nothing was written: the gain is under {_LEAST_GAIN}. More labels may help."
+            else "Nothing was written: any gain is small, or may be chance. More labels may help."
         )
         notes = f"Cross-validated on {self.labels} labels.\n{outcome}"
         return as_text([Table(["the local judge", "balanced accuracy"], rows), notes])
@@ -75,15 +75,22 @@ def adapt_judge(
         LocalJudge().settings()["heads"],
     )
     has_column = any(label_column in row.sample.metadata for row in result.rows)
-    if labels is None and judge.get("name") != LocalJudge.name and not has_column:
-        labels = result
+    if labels is None and judge.get("name") != LocalJudge.name:
+        labels = None if has_column else result
+        if has_column:
+            _log.warning(
+                "The labels are the run's column '%s'. For its judge's verdicts in their place, "
+                "give the run as the labels too (--labels).",
+                label_column,
+            )
     given = labels_by_row(result, labels, label_column, _METRIC, encoding)
     _require_both([each.value >= 0.5 for each in given.values()])
     is_ours = judge.get("heads") == heads and "adapted" not in judge
     examples = _examples(result, given, is_ours)
     _require_both([each.is_right for each in examples])
-    before, after = cross_validated(examples)
-    if after - before < _LEAST_GAIN:
+    before, after, error, gains_error = cross_validated(examples)
+    # Labels that mean nothing often show a gain of a few points, and such a fit does harm.
+    if after - before < max(_LEAST_GAIN, gains_error) or after <= 0.5 + 2 * error:
         return Fit(before, after, len(examples), None)
     figures = {"labels": len(examples), "before": round(before, 4), "after": round(after, 4)}
     with writing(path):

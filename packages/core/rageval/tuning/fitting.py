@@ -58,11 +58,20 @@ def passes(weights: Any, examples: Sequence[Example]) -> Any:
     return np.array([(each.claims @ weights).min() >= 0 for each in examples], float)
 
 
-def cross_validated(examples: Sequence[Example]) -> tuple[float, float]:
-    """Balanced accuracy before and after. No answer is judged by weights that saw its group."""
+class Validation(NamedTuple):
+    """Balanced accuracy, with the standard errors of the later one and of the gain."""
+
+    before: float
+    after: float
+    error: float
+    gains_error: float
+
+
+def cross_validated(examples: Sequence[Example]) -> Validation:
+    """No answer is judged by weights that saw its group."""
     if len({each.group for each in examples}) < _FOLDS:  # as when all are about one document
         examples = [each._replace(group=str(at)) for at, each in enumerate(examples)]
-    truth, after = np.array([each.is_right for each in examples]), []
+    truth, verdicts = np.array([each.is_right for each in examples]), []
     for seed in range(_SHUFFLES):
         groups = list(dict.fromkeys(each.group for each in examples))
         random.Random(seed).shuffle(groups)
@@ -74,5 +83,12 @@ def cross_validated(examples: Sequence[Example]) -> tuple[float, float]:
             held = [at for at, each in enumerate(examples) if fold_of[each.group] == fold]
             rest = [each for each in examples if fold_of[each.group] != fold]
             said[held] = passes(fitted(rest) if rest else SHIPPED, [examples[at] for at in held])
-        after.append(balanced_accuracy(truth, said))
-    return balanced_accuracy(truth, passes(SHIPPED, examples)), float(np.mean(after))
+        verdicts.append(said)
+    before, after = passes(SHIPPED, examples), np.mean(verdicts, axis=0)
+
+    def error(values: Any) -> float:
+        sides = values[truth], values[~truth]
+        return float(np.sqrt(sum(each.var(ddof=1) / len(each) for each in sides)) / 2)
+
+    was, now = (balanced_accuracy(truth, each) for each in (before, after))
+    return Validation(was, now, error(after), error(after - before))

@@ -1,6 +1,6 @@
 // The controls that label an answer or a claim, and their keys.
 import { button, make } from "./dom.js";
-import { claimKey, labelClaim, labelOf, relabel } from "./labels.js";
+import { claimKey, labelAnswer, labelClaim, labelOf, relabel } from "./labels.js";
 
 const KEYS = { y: "right", n: "wrong" };
 
@@ -44,7 +44,7 @@ export function labelByEye(row) {
   return answerChoice(
     row,
     () => labelOf(row).right,
-    (right) => relabel(row, { right }),
+    (right) => labelAnswer(row, right),
   );
 }
 

@@ -1,20 +1,21 @@
 // The labels, kept in the browser's storage and exported in the format of docs/run-files.md.
-import { answerOf, data } from "./data.js";
+import { answerOf } from "./data.js";
 
 const VERSION = 1;
 const kept = new Map();
 export const storage = { works: true };
 
-const place = (run) => `rageval-labels-${VERSION}:${run.key}`;
+// A label is about a row's text, so it holds in any report that asks the same of that text.
+const place = (run) => `rageval-labels-${VERSION}:${run.marking}`;
 
 function stored(run) {
   try {
-    if (storage.works) kept.set(run, JSON.parse(localStorage.getItem(place(run))) ?? {});
+    if (storage.works) kept.set(place(run), JSON.parse(localStorage.getItem(place(run))) ?? {});
   } catch {
     storage.works = false;
   }
-  if (!kept.has(run)) kept.set(run, {});
-  return kept.get(run);
+  if (!kept.has(place(run))) kept.set(place(run), {});
+  return kept.get(place(run));
 }
 
 function store(run, labels) {
@@ -26,8 +27,14 @@ function store(run, labels) {
   document.dispatchEvent(new Event("labelled"));
 }
 
-/** `right` is true, false or absent. `claims` has the same for each claim, by its key. */
-export const labelOf = (row) => (kept.get(row.run) ?? stored(row.run))[row.key] ?? {};
+const given = (row) => (kept.get(place(row.run)) ?? stored(row.run))[row.key] ?? {};
+
+/** `right` is true, false or absent. `claims` has the same, and a wrong one spoils the answer. */
+export function labelOf(row) {
+  const label = given(row);
+  return Object.values(label.claims ?? {}).includes(false) ? { ...label, right: false } : label;
+}
+
 export const isLabelled = (row) => labelOf(row).right !== undefined;
 export const claimKey = ({ span, text }) => JSON.stringify([span, text]);
 
@@ -37,16 +44,36 @@ export function relabel(row, changes) {
   store(row.run, labels);
 }
 
+export function labelAnswer(row, right, more = {}) {
+  const left = Object.entries(given(row).claims ?? {}).filter(([, is]) => is || right === false);
+  relabel(row, { ...more, right, claims: Object.fromEntries(left) });
+}
+
 export function labelClaim(row, claim, right) {
-  const claims = { ...labelOf(row).claims, [claimKey(claim)]: right };
-  relabel(row, right === false ? { claims, right } : { claims });
+  relabel(row, { claims: { ...given(row).claims, [claimKey(claim)]: right } });
+}
+
+/** By a hash of each row, so the order is the same in every report of this run. */
+export function queueOf(run) {
+  run.queue ??= run.rows
+    .filter((row) => row.answer.length)
+    .sort((a, b) => (a.key < b.key ? -1 : 1));
+  return run.queue;
+}
+
+/** Only an unbroken start of the queue is a random sample, also once the run has grown. */
+export function drawnRows(run) {
+  const queue = queueOf(run);
+  const open = queue.findIndex((row) => !(isLabelled(row) && labelOf(row).isRandom));
+  return open < 0 ? queue : queue.slice(0, open);
 }
 
 const asNumber = (right) => (right === undefined ? null : Number(right));
 
 export function labelRows(run) {
+  const drawn = new Set(drawnRows(run));
   return run.rows.flatMap((row) => {
-    const { right, note, isRandom, claims = {} } = labelOf(row);
+    const { right, note, claims = {} } = labelOf(row);
     const judged = Object.entries(claims).filter(([, each]) => each !== undefined);
     if (right === undefined && !note && !judged.length) return [];
     return {
@@ -54,10 +81,11 @@ export function labelRows(run) {
       key: row.key,
       ...(row.hasId && { id: row.id }),
       position: row.at,
+      rows: run.rows.length,
       question: row.question,
       answer: answerOf(row),
       label: asNumber(right),
-      picked: isRandom ? "at random" : "by eye",
+      picked: drawn.has(row) ? "at random" : "by eye",
       note: note ?? "",
       claims: judged.map(([key, each]) => {
         const [span, text] = JSON.parse(key);
@@ -67,27 +95,35 @@ export function labelRows(run) {
   });
 }
 
-/** Adds those of an exported file. It gives how many were for this run's rows, and of how many. */
+/** Adds those of an exported file. Where one differs from a label that is here, that one stays. */
 export function importLabels(run, file) {
   const lines = file.split("\n").filter((line) => line.trim());
-  const given = lines.map((line) => JSON.parse(line));
-  if (given.some((each) => each.labels_version !== VERSION)) throw new Error("another format");
-  const keys = new Set(run.rows.map((row) => row.key));
-  const ours = given.filter((each) => keys.has(each.key));
+  const all = lines.map((line) => JSON.parse(line));
+  if (all.some((each) => each.labels_version !== VERSION)) throw new Error("another format");
+  const rows = new Map(run.rows.map((row) => [row.key, row]));
+  const ours = all.filter((each) => rows.has(each.key));
   const labels = stored(run);
+  let differing = 0;
   for (const { key, label, picked, note, claims } of ours) {
+    const here = labelOf(rows.get(key));
+    const right = label === null ? here.right : label === 1;
+    if (here.right !== undefined && here.right !== right) {
+      differing += 1;
+      continue;
+    }
+    const theirs = Object.fromEntries(claims.map((each) => [claimKey(each), each.label === 1]));
     labels[key] = {
-      right: label === null ? undefined : label === 1,
-      isRandom: picked === "at random",
-      note,
-      claims: Object.fromEntries(claims.map((each) => [claimKey(each), each.label === 1])),
+      right,
+      isRandom: here.isRandom || picked === "at random",
+      note: here.note?.includes(note) ? here.note : [here.note, note].filter(Boolean).join(" / "),
+      claims: { ...theirs, ...here.claims },
     };
   }
   store(run, labels);
-  return [ours.length, given.length];
+  return { all: all.length, ours: ours.length, differing };
 }
 
 addEventListener("storage", () => {
-  for (const run of data.runs) stored(run);
+  if (storage.works) kept.clear();
   document.dispatchEvent(new Event("labelled"));
 });

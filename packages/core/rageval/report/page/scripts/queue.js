@@ -3,23 +3,20 @@ import { answerOf, evidenceOf } from "./data.js";
 import { byId, counted, download, make, part, text } from "./dom.js";
 import { background, claimBlock, contextBlocks } from "./evidence.js";
 import { answerChoice } from "./labelling.js";
-import { importLabels, isLabelled, labelOf, labelRows, relabel, storage } from "./labels.js";
+import {
+  drawnRows,
+  importLabels,
+  labelAnswer,
+  labelOf,
+  labelRows,
+  queueOf,
+  storage,
+} from "./labels.js";
 import { currentRun, go, redraw, state } from "./state.js";
 
-const isDrawn = (row) => isLabelled(row) && Boolean(labelOf(row).isRandom);
-
-/** By a hash of each row, so the order is the same in every report of this run. */
-function queueOf(run) {
-  run.queue ??= run.rows
-    .filter((row) => row.answer.length)
-    .sort((a, b) => (a.key < b.key ? -1 : 1));
-  return run.queue;
-}
-
 /** There is no skipping: a sample without the hard rows would not be random. */
-function placeIn(queue) {
-  const open = queue.findIndex((row) => !isDrawn(row));
-  const next = open < 0 ? queue.length : open;
+function placeIn(run) {
+  const next = drawnRows(run).length;
   const wanted = Number.parseInt(state("at"), 10);
   return wanted >= 1 ? Math.min(wanted - 1, next) : next;
 }
@@ -29,9 +26,9 @@ function asked(row, at) {
   const blocks = claims
     .filter((each) => each.span && each.holds !== null)
     .map((each) => claimBlock(row, each, text("div", "", each.text)));
+  const current = () => (labelOf(row).isRandom ? labelOf(row).right : undefined);
   const choose = (right) => {
-    relabel(row, { right, isRandom: true });
-    if (right === undefined) return;
+    labelAnswer(row, right ?? current(), { isRandom: true }); // the same again confirms it
     go({ at: at + 2 }, { replace: true, quietly: true });
     redraw();
   };
@@ -42,7 +39,7 @@ function asked(row, at) {
     "card asked",
     heading,
     text("p", "", answerOf(row)),
-    answerChoice(row, () => (isDrawn(row) ? labelOf(row).right : undefined), choose),
+    answerChoice(row, current, choose),
     make(
       "div",
       "evidence",
@@ -54,7 +51,7 @@ function asked(row, at) {
 
 export function drawQueue(run) {
   const queue = queueOf(run);
-  const at = placeIn(queue);
+  const at = placeIn(run);
   const done = make("p", "card", "Every row has a label. Export them to use them.");
   byId("queue").replaceChildren(queue[at] ? asked(queue[at], at) : done);
   byId("queue").querySelector("h3")?.focus({ preventScroll: true });
@@ -74,8 +71,9 @@ byId("export-labels").onclick = () => download("labels.jsonl", labelRows(current
 byId("import-labels").onclick = () => byId("label-file").click();
 byId("label-file").onchange = async ({ target }) => {
   try {
-    const [ours, all] = importLabels(currentRun(), await target.files[0].text());
-    byId("imported").textContent = `${ours} of its ${counted(all, "label")} are for this run.`;
+    const { all, ours, differing } = importLabels(currentRun(), await target.files[0].text());
+    const left = differing ? ` Yours stay on ${counted(differing, "row")} where they differ.` : "";
+    byId("imported").textContent = `For this run: ${ours} of ${counted(all, "label")}.${left}`;
     redraw();
   } catch {
     byId("imported").textContent = "That is no file of labels that this report can read.";

@@ -67,7 +67,7 @@ function searched(rows, query) {
   if (!query || named.some((row) => row.hasId || query === row.trace)) return query ? named : rows;
   const phrases = [...query.matchAll(/["“]([^"”]*)["”]?|\S+/g)].map((each) => each[1] ?? each[0]);
   const tests = phrases.map(holding);
-  return rows.filter((row) => tests.every((test) => test(row)));
+  return rows.filter((row) => query === row.id || tests.every((test) => test(row)));
 }
 
 function conditions() {
@@ -89,8 +89,9 @@ export function listed(run) {
   const tests = [filters.get(chosen(filters, "show"))[1], ...conditions()];
   const key = sorts.get(chosen(sorts, "sort"))[1];
   const kept = run.rows.filter((row) => tests.every((test) => test(row)));
-  return searched(kept, state("q").trim())
-    .map((row) => [key(row) ?? Number.MAX_VALUE, row])
+  const query = state("q").trim();
+  return searched(kept, query)
+    .map((row) => [row.id === query ? -Number.MAX_VALUE : (key(row) ?? Number.MAX_VALUE), row])
     .sort((a, b) => a[0] - b[0])
     .map(([, row]) => row);
 }
