@@ -10,8 +10,7 @@ from statistics import median
 from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar
 
-from tqdm import tqdm
-
+from rageval._util.progress import progress_bar
 from rageval._util.secrets import without_keys
 from rageval._util.threads import run_sync
 from rageval.apps.answers import Answers
@@ -124,9 +123,10 @@ def each_of(
     pool = ThreadPoolExecutor(concurrency)
     try:
         done = pool.map(ask, questions) if concurrency > 1 else map(ask, questions)
-        yield from tqdm(
-            done, "Asking", len(questions), disable=None if shown is None else not shown
-        )
+        with progress_bar("Asking", "question", len(questions), shown) as bar:
+            for each in done:
+                bar.update()
+                yield each
     finally:
         pool.shutdown(cancel_futures=True)  # after Ctrl-C or a refused key, no more are asked
 

@@ -56,7 +56,6 @@ def diagnose(row: Row, metrics: Mapping[str, Summary]) -> list[str]:
     def low(*roles: Role) -> bool:
         return any(worse_by(float(score), _LOW, up) > 0 for score, up in scores(*roles))
 
-    unanswerable = is_refusal(row.sample.ground_truth or "")
     declined = _declined(row)
     uses = next(([e.verdict for e in s.evidence] for s, _ in scores("usefulness", "ranks")), None)
     retrieved, answered = (
@@ -66,9 +65,11 @@ def diagnose(row: Row, metrics: Mapping[str, Summary]) -> list[str]:
     lacking = {each.span for each in retrieved if not each.verdict}
     at_hand = {each.span for each in retrieved} - lacking
     missed = bool(lacking) if retrieved else uses is not None and not any(uses)
+    ranked_low = bool(uses and any(uses) and not uses[0])
+    unanswerable = (missed or ranked_low or declined) and is_refusal(row.sample.ground_truth or "")
     found = {
         "retrieval_missed": missed and not unanswerable,
-        "ranked_low": bool(uses and any(uses) and not uses[0]) and not unanswerable,
+        "ranked_low": ranked_low and not unanswerable,
         "ignored": any(not each.verdict and each.span in at_hand for each in answered)
         or (declined and not (missed or unanswerable) and bool(retrieved or uses)),
         "made_up": not declined

@@ -4,9 +4,8 @@ import re
 import threading
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
-
-import snowballstemmer
+from functools import cache, lru_cache
+from typing import Any
 
 _HAN = "\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_HAN}]+|\d+(?:,\d{{3}})*(?:\.\d+)?|[^\W\d_{_HAN}]+")
@@ -39,7 +38,6 @@ _NUMBER_WORDS = {
     "twice": "2",
 }
 
-_stemmer = snowballstemmer.stemmer("english")
 _stemmer_lock = threading.Lock()
 
 
@@ -93,7 +91,15 @@ def _number(token: str) -> str:
     return f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip(".")
 
 
+@cache
+def _stemmer() -> Any:
+    import snowballstemmer  # it imports every language's
+
+    return snowballstemmer.stemmer("english")
+
+
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
+    stemmer = _stemmer()
     with _stemmer_lock:  # the stemmer keeps its work in progress on itself
-        return str(_stemmer.stemWord(word)) if len(word) < 40 else word
+        return str(stemmer.stemWord(word)) if len(word) < 40 else word
