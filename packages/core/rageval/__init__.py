@@ -1,18 +1,39 @@
 """Does a RAG system answer from what it retrieved, and did it retrieve what it needed?"""
 
-from rageval.apps.evaluate import evaluate_app
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from rageval.batch.evaluate import aevaluate, estimate, evaluate
 from rageval.decisions.calibration import calibrate
 from rageval.decisions.comparison import compare
 from rageval.decisions.gates import assert_passes, gate
 from rageval.decisions.labels import rows_to_label
 from rageval.errors import InputError, JudgeError, RagEvalError, RunStoppedError
-from rageval.report import write_report
 from rageval.runs.result import Result, load_run
 from rageval.runs.sink import Sink
 from rageval.sample import Context, Sample, Turn
 from rageval.score import Evidence, Row, Score
-from rageval.tuning.adapt import adapt_judge
+
+_ON_FIRST_USE = {
+    "adapt_judge": "rageval.tuning.adapt",
+    "evaluate_app": "rageval.apps.evaluate",
+    "write_report": "rageval.report",
+}
+
+if TYPE_CHECKING:
+    from rageval.apps.evaluate import evaluate_app
+    from rageval.report import write_report
+    from rageval.tuning.adapt import adapt_judge
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'rageval' has no attribute {name!r}")
+        return getattr(import_module(_ON_FIRST_USE[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_ON_FIRST_USE]
+
 
 __version__ = "0.1.0"
 

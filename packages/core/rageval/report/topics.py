@@ -13,11 +13,10 @@ from rageval.text.words import is_chinese, terms
 
 _FEWEST_QUESTIONS, _FEWEST_ROWS, _MOST_SHOWN, _WORDS = 8, 2, 8, 3
 _ASKING = frozenset(
-    terms("get need want know tell please much many long happen possible way go put take make use")
-) | frozenset(
+    "get go happen know long make mani much need pleas possibl put take tell use want way "
     "什么 怎么 怎样 如何 可以 多少 多久 哪里 哪些 是否 需要 请问 能否 为什么 怎么办 有没有".split()
 )
-"""Words that are about asking, and not about what is asked."""
+"""The stems of words that are about asking, and not about what is asked."""
 
 
 class Topic(NamedTuple):
