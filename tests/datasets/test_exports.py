@@ -177,12 +177,13 @@ def test_joined_passages_are_marked_until_the_user_says_otherwise(seam):
     )
 
 
-def test_passage_rows_are_gathered_by_rank_wherever_they_stand():
+@pytest.mark.parametrize("written", [int, "{:.2f}".format, "{:E}".format])
+def test_passage_rows_are_gathered_by_rank_wherever_they_stand(written):
     rows = [
         {
             "question": asked,
             "answer": SAID,
-            "rank": rank,
+            "rank": written(rank),
             "passage": FOUND[rank - 1],
             "doc_id": rank,
         }

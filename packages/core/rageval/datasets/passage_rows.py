@@ -117,10 +117,17 @@ class PassageRows:
 
 def _named(layout: Layout, pattern: re.Pattern[str]) -> Any:
     for column, values in layout.values.items():
-        is_numeric = all(re.fullmatch(r"\d+(\.0)?", str(each).strip()) for each in values)
-        if values and pattern.fullmatch(tidy(column)) and (is_numeric or pattern is not _RANK):
+        is_named = values and pattern.fullmatch(tidy(column))
+        if is_named and (pattern is not _RANK or all(map(_is_whole_number, values))):
             return column
     return None
+
+
+def _is_whole_number(cell: Any) -> bool:
+    try:
+        return float(str(cell)).is_integer()
+    except ValueError:
+        return False
 
 
 def _cell(row: Sample, column: Any) -> str | None:
