@@ -5,13 +5,16 @@ BIN := $(VENV)/bin
 # pip compiles nothing here, so without bytecode every process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-servers lint
+.PHONY: demo test test-firefox test-servers lint
 
 demo: $(VENV)/.for-demo  ## Score the example with the local judge.
 	$(BIN)/rageval score examples/support_desk.jsonl
 
 test: $(VENV)/.for-tests
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-firefox: $(VENV)/.for-tests  ## The report, which `test` opens in Chromium.
+	$(BIN)/pytest -n 2 -m firefox tests/report
 
 test-servers: $(VENV)/.for-tests .venv-servers/.ready  ## Against a real Phoenix and MLflow.
 	$(BIN)/pytest -m servers tests/connectors

@@ -27,7 +27,9 @@ OFFLINE = {
 PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 
 
-@pytest.fixture(scope="module", params=PROGRAMS)
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.firefox)]
+)
 def browser(request):
     path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
     if path is None and not os.environ.get("CI"):
