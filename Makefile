@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # pip compiles nothing here, so without bytecode every process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-firefox test-servers lint
+.PHONY: demo test test-slow test-servers lint
 
 demo: $(VENV)/.for-demo  ## Score the example with the local judge.
 	$(BIN)/rageval score examples/support_desk.jsonl
@@ -13,8 +13,8 @@ demo: $(VENV)/.for-demo  ## Score the example with the local judge.
 test: $(VENV)/.for-tests
 	$(BIN)/pytest -n 2 --dist loadfile
 
-test-firefox: $(VENV)/.for-tests  ## The report, which `test` opens in Chromium.
-	$(BIN)/pytest -n 2 -m firefox tests/report
+test-slow: $(VENV)/.for-tests  ## The report again in Firefox, and the longest example.
+	$(BIN)/pytest -n 2 -m slow
 
 test-servers: $(VENV)/.for-tests .venv-servers/.ready  ## Against a real Phoenix and MLflow.
 	$(BIN)/pytest -m servers tests/connectors

@@ -74,6 +74,7 @@ def test_both_agents_fail_on_what_their_inner_model_made_up(capsys, endpoint):
     assert [line.partition(":")[2] for line in lines] == 2 * faults and not endpoint.calls
 
 
+@pytest.mark.slow
 def test_the_reranker_example_compares_its_two_retrievers(capsys, endpoint, tmp_path):
     output = run_example("reranker/run.py", capsys)
     assert re.search(r"overall .* 57 +(better|worse|unclear)", output)

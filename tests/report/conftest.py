@@ -28,7 +28,7 @@ PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-e
 
 
 @pytest.fixture(
-    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.firefox)]
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
 )
 def browser(request):
     path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
